@@ -1,0 +1,43 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ortkit/error.hpp"
+
+namespace ortkit::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// A command's result, in both of the forms that it can be printed in.
+struct Report {
+  Json fields = Json::object();   ///< With --json, these follow `ok` and `findings`.
+  std::string text;               ///< Otherwise, this goes to standard output.
+  std::vector<Finding> findings;  ///< The first sets the exit status.
+  /// For a command whose findings are its answer: the exit status. `text` must then hold the findings.
+  std::optional<int> status;
+
+  /// Adds a line. Text from a user or a file goes through `text::printable` first.
+  template <class... Parts>
+  void line(fmt::format_string<Parts...> format, Parts&&... parts) {
+    text += fmt::format(format, std::forward<Parts>(parts)...) + '\n';
+  }
+
+  /// Adds rows with their columns aligned. The first row is the heading. Cells are made printable.
+  void table(const std::vector<std::vector<std::string>>& rows);
+
+  void add(const Error& error);
+
+  /// Prints it, and returns the exit status.
+  int print(bool as_json) const;
+};
+
+Json to_json(std::span<const Finding> findings);
+Json to_json(std::span<const Fallback> fallbacks);
+
+}  // namespace ortkit::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "cli/arguments.hpp"
+#include "cli/report.hpp"
+#include "ortkit/session.hpp"
+
+namespace ortkit::cli {
+
+/// The arguments that say where and how a model runs.
+class SessionArguments {
+ public:
+  void declare(Arguments& arguments);
+
+  /// Throws `option-invalid`.
+  SessionOptions options() const;
+  /// Whether --backend was given.
+  bool names_backends() const { return backends_.has_value(); }
+
+ private:
+  std::optional<std::string> backends_;
+  std::vector<std::string> settings_;
+  bool verbose_ = false;
+  SessionOptions options_;
+};
+
+/// Loads a model, showing progress, and says on standard error which backends were passed over.
+Session open_session(const std::filesystem::path& model, const SessionOptions& options);
+
+/// Adds `runtime`, `backend`, `fallbacks` and `placement` to the JSON, and a line about them to the text.
+void describe_session(const Session& session, Report& report);
+
+}  // namespace ortkit::cli

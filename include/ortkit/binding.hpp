@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <string>
+
+#include "ortkit/value.hpp"
+
+namespace ortkit {
+
+namespace session {
+class Frame;
+}
+
+struct NamedShape {
+  std::string name{};
+  Shape shape{};
+};
+
+/// Whether a binding's runs are replayed as one CUDA graph.
+struct Replay {
+  bool active = false;   ///< The last run was a replay.
+  std::string reason{};  ///< If it was not, why.
+};
+
+/// Input and output buffers for one session, allocated once and reused, even when shapes change.
+///
+/// A binding keeps its session alive. It can move between threads, and is used by one at a time. Inputs start
+/// as zeros and keep their values between runs. Input spans last until `reshape` or `reserve`; output spans
+/// until those or the next `run`.
+class ORTKIT_API Binding {
+ public:
+  Binding(Binding&&) noexcept;
+  Binding& operator=(Binding&&) noexcept;
+  ~Binding();
+
+  /// Gives an input a new shape. One that fits the input's capacity allocates no tensor storage. The bytes
+  /// that were there stay, in row-major order.
+  void reshape(Key input, const Shape& shape);
+
+  /// Makes room for an input of this shape, or for an output if `tensor` is an output's name. Capacity never
+  /// shrinks, and the current shape and values stay.
+  void reserve(Key tensor, const Shape& shape);
+
+  /// An input's elements, to be written before `run`.
+  template <class T>
+  std::span<T> input(Key key) {
+    const std::span<std::byte> bytes = input_bytes(key, dtype_of<T>);
+    return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+
+  /// Copies a value of any kind into an input, which takes its shape.
+  void set_input(Key key, const Value& value);
+
+  void run();
+  /// The same, but a stop request ends it with `cancelled`.
+  void run(const std::stop_token& stop);
+
+  /// An output's elements. Throws unless the last `run` succeeded and no input was reshaped since.
+  template <class T>
+  std::span<const T> output(Key key) const {
+    const std::span<const std::byte> bytes = output_bytes(key, dtype_of<T>);
+    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+
+  const Shape& input_shape(Key key) const;
+  const Shape& output_shape(Key key) const;
+
+  /// An input or output of any kind. A numeric tensor is a view of the binding's buffer, which it keeps
+  /// alive; it stops following the binding when a span would end.
+  Value input_value(Key key);
+  Value output_value(Key key) const;
+
+  Replay replay() const;
+
+  /// How many times this binding has allocated tensor storage. It stands still once every shape fits.
+  std::size_t allocations() const;
+
+ private:
+  friend class Session;
+  explicit Binding(std::unique_ptr<session::Frame> frame);
+  std::span<std::byte> input_bytes(Key key, DType dtype);
+  std::span<const std::byte> output_bytes(Key key, DType dtype) const;
+
+  std::unique_ptr<session::Frame> frame_;
+};
+
+}  // namespace ortkit

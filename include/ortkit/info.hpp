@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace ortkit {
+
+/// The ONNX Runtime library that a session uses.
+struct RuntimeInfo {
+  std::filesystem::path path{};
+  std::string version{};
+};
+
+/// What a model file says about itself.
+struct Metadata {
+  std::string producer{};
+  std::string producer_version{};
+  std::string graph_name{};
+  std::string domain{};
+  std::string description{};
+  std::int64_t version = 0;
+  std::int64_t ir_version = 0;
+  std::map<std::string, std::int64_t> opsets{};  ///< By domain. The standard one is "ai.onnx".
+  std::map<std::string, std::string> custom{};
+};
+
+struct PlacedNode {
+  std::string name{};
+  std::string op{};
+  std::string backend{};
+  bool shape_arithmetic =
+      false;  ///< On the CPU beside another backend, computing only from shapes and constants.
+};
+
+/// Where a session's nodes run, those inside If and Loop included. Copies between devices are left out.
+struct Placement {
+  /// The number of nodes on each backend, after optimisation.
+  std::map<std::string, std::size_t> counts{};
+
+  /// The nodes after optimisation. When one backend holds them all, ONNX Runtime does not name them, and
+  /// these are the model file's nodes instead.
+  std::vector<PlacedNode> nodes{};
+};
+
+}  // namespace ortkit

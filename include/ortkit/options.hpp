@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ortkit/backend.hpp"
+
+namespace ortkit {
+
+/// How far ONNX Runtime rewrites the graph as it loads.
+enum class Optimization { none, basic, extended, all };
+
+enum class LogLevel { verbose, info, warning, error };
+
+/// Receives ONNX Runtime's log lines, possibly on several threads at once. Exceptions from it are dropped.
+using LogCallback = std::function<void(LogLevel level, std::string_view message)>;
+
+struct SessionOptions {
+  /// The only backends that may run a node. They are tried in order, later ones take the nodes that earlier
+  /// ones cannot, and `Cpu` comes last.
+  std::vector<Backend> backends{Cpu{}};
+
+  /// CPU threads for one run. With 0, all sessions share one pool, sized to this process's CPU affinity and
+  /// container quota.
+  int threads = 0;
+
+  /// Refuse even shape arithmetic on the CPU, unless `Cpu` is listed.
+  bool strict = false;
+
+  Optimization optimization = Optimization::all;
+
+  /// Sizes for named dimensions, such as {"batch", 1}.
+  std::map<std::string, std::int64_t> dimensions{};
+
+  /// How many independent nodes may run at once. More than 1 turns graph replay off.
+  int parallel_nodes = 1;
+
+  /// After a run fails on a backend, reopen on the next listed one and run again. See `Session::fallbacks`.
+  bool fall_back_after_run = false;
+
+  /// ONNX Runtime's library, or its folder. Once named, here or by ORT_DYLIB_PATH, no other is tried.
+  std::filesystem::path runtime{};
+
+  /// Folders to take native libraries from, as if they were on the loader's path.
+  std::vector<std::filesystem::path> search{};
+
+  /// Load a backend's libraries from where packages put them (pip, conda, a toolkit) if the loader would not.
+  bool preload = true;
+
+  /// Record every node's time in a trace file whose path starts with this. See `Session::end_profiling`.
+  std::filesystem::path profiling{};
+
+  LogCallback log{};
+  LogLevel log_level = LogLevel::warning;
+
+  /// Let ONNX Runtime report usage to Microsoft. The first session on a runtime decides for the process.
+  bool telemetry = false;
+
+  /// ONNX Runtime's session configuration entries.
+  RawOptions raw{};
+};
+
+struct RunOptions {
+  /// The outputs to compute and return, in this order. Empty means all.
+  std::vector<std::string> outputs{};
+
+  /// A stop request ends the run with `cancelled` once the node that is running has finished.
+  std::stop_token stop{};
+
+  /// ONNX Runtime's run configuration entries.
+  RawOptions raw{};
+};
+
+}  // namespace ortkit

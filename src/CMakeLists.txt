@@ -1,0 +1,27 @@
+# The library's code, compiled once for the shared library, the command and the tests.
+add_library(ortkit_objects OBJECT)
+ortkit_configure(ortkit_objects)
+ortkit_source_folders(folders api backends base compile diagnosis graph loader platform runtime session tensor)
+ortkit_add_folders(ortkit_objects ${folders})
+set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_include_directories(ortkit_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_compile_definitions(ortkit_objects PUBLIC ORTKIT_BUILDING ORTKIT_VERSION="${PROJECT_VERSION}"
+                                                 ORTKIT_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
+target_link_libraries(ortkit_objects PUBLIC ortkit_dependencies)
+
+add_library(ortkit SHARED)
+add_library(ortkit::ortkit ALIAS ortkit)
+ortkit_configure(ortkit)
+target_link_libraries(ortkit PRIVATE ortkit_objects)
+target_include_directories(ortkit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(ortkit PROPERTIES VERSION ${PROJECT_VERSION}
+                                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+install(TARGETS ortkit EXPORT ortkit)
+
+# The library with its internals visible, and the command's work. Never installed.
+add_library(ortkit_internal STATIC EXCLUDE_FROM_ALL)
+ortkit_configure(ortkit_internal)
+ortkit_source_folders(folders formats tools)
+ortkit_add_folders(ortkit_internal ${folders})
+target_link_libraries(ortkit_internal PUBLIC ortkit_objects)

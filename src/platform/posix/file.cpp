@@ -1,0 +1,117 @@
+#include "platform/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <random>
+
+#include "base/text.hpp"
+#include "platform/posix/descriptor.hpp"
+
+namespace ortkit::platform {
+namespace {
+
+// Reads to the end, unless that is further away than any model or tensor sent through a pipe.
+bool read_rest(int descriptor, std::string& text) {
+  constexpr std::size_t most = std::size_t{1} << 31;
+  while (text.size() <= most) {
+    const ssize_t count = read_some(descriptor, text);
+    if (count <= 0) return count == 0;
+  }
+  errno = EFBIG;
+  return false;
+}
+
+std::filesystem::path temporary_beside(const std::filesystem::path& path) {
+  std::random_device random;
+  return path.parent_path() / fmt::format(".ortkit-{:08x}{:08x}.tmp", random(), random());
+}
+
+}  // namespace
+
+FileBytes::FileBytes(const std::filesystem::path& path, Code code) {
+  const auto failure = [&] {
+    const std::string reason = last_error();
+    return Error({.code = code,
+                  .subject = text::utf8(path.filename()),
+                  .summary = fmt::format("cannot read '{}': {}", text::utf8(path), reason)});
+  };
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0) throw failure();
+
+  if (S_ISREG(status.st_mode) && status.st_size > 0) {
+    const auto size = static_cast<std::size_t>(status.st_size);
+    void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+    if (start != MAP_FAILED) {
+      owner_ = std::shared_ptr<void>(start, [size](void* mapping) { ::munmap(mapping, size); });
+      bytes_ = {static_cast<const std::byte*>(start), size};
+      return;
+    }
+  }
+  auto content = std::make_shared<std::string>();
+  if (!read_rest(file.get(), *content)) throw failure();
+  bytes_ = text::bytes(*content);
+  owner_ = std::move(content);
+}
+
+std::optional<std::string> read_text(const std::filesystem::path& path) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  std::string content;
+  if (!file || !read_rest(file.get(), content)) return std::nullopt;
+  return content;
+}
+
+AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
+#ifdef O_TMPFILE
+  // A file without a name vanishes even if the process is killed. Naming it later needs /proc.
+  if (::access("/proc/self/fd", X_OK) == 0) {
+    const std::filesystem::path folder = path_.has_parent_path() ? path_.parent_path() : ".";
+    handle_ = ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (handle_ >= 0) return;
+  }
+#endif
+  temporary_ = temporary_beside(path_);
+  handle_ = ::open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  if (handle_ < 0) fail();
+}
+
+AtomicFile::~AtomicFile() {
+  ::close(static_cast<int>(handle_));
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::span<const std::byte> bytes) {
+  if (!write_all(static_cast<int>(handle_), bytes)) fail();
+}
+
+void AtomicFile::commit(Existing existing) {
+  if (::fsync(static_cast<int>(handle_)) != 0) fail();
+  if (temporary_.empty()) {
+    temporary_ = temporary_beside(path_);
+    const std::string self = fmt::format("/proc/self/fd/{}", handle_);
+    if (::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) fail();
+  }
+  if (existing == Existing::refuse) {
+    if (::link(temporary_.c_str(), path_.c_str()) == 0) return;
+    if (errno == EEXIST) fail();
+    // Some file systems have no hard links. There a look first is the best that can be done.
+    if (::access(path_.c_str(), F_OK) == 0) {
+      errno = EEXIST;
+      fail();
+    }
+  }
+  if (::rename(temporary_.c_str(), path_.c_str()) != 0) fail();
+  temporary_.clear();
+}
+
+void AtomicFile::fail() const {
+  const std::string reason = last_error();
+  throw Error({.code = Code::output_failed,
+               .subject = text::utf8(path_.filename()),
+               .summary = fmt::format("cannot write '{}': {}", text::utf8(path_), reason)});
+}
+
+}  // namespace ortkit::platform
