@@ -22,6 +22,7 @@ struct ExternalData {
   std::string location{};
   std::uint64_t offset = 0;
   std::optional<std::uint64_t> length{};
+  std::vector<std::pair<std::string, std::string>> others{};  ///< Such as "checksum".
 };
 
 struct Tensor {
@@ -36,9 +37,16 @@ struct Tensor {
   std::string rest{};
 };
 
+struct SparseTensor {
+  Tensor values{};  ///< Its name is the whole tensor's.
+  Tensor indices{};
+  std::string rest{};
+};
+
 struct ValueInfo {
   ValueSpec spec{};  ///< Its kind is `none` if the file gives no type, or one that we do not model.
   std::string rest{};
+  std::string type{};  ///< As the file encoded it. Written back for as long as `spec` agrees with it.
 };
 
 struct Graph;
@@ -56,7 +64,11 @@ struct Attribute {
     integers,
     strings,
     tensors,
-    graphs
+    graphs,
+    sparse_tensor,
+    sparse_tensors,
+    type,
+    types
   };
 
   std::string name{};
@@ -66,8 +78,10 @@ struct Attribute {
   std::vector<std::int64_t> integers{};
   std::vector<std::string> strings{};
   std::vector<Tensor> tensors{};
-  std::vector<Graph> graphs{};
+  std::vector<Graph> graphs;  // no initialiser: Clang would need the complete type
   std::string rest{};
+  std::vector<SparseTensor> sparse_tensors{};
+  std::string reference{};  ///< In a function: the caller's attribute that gives the value.
 };
 
 struct Node {
@@ -88,6 +102,7 @@ struct Graph {
   std::vector<ValueInfo> values{};
   std::vector<Tensor> initializers{};
   std::string rest{};
+  std::vector<SparseTensor> sparse_initializers{};
 };
 
 struct Opset {
@@ -104,6 +119,7 @@ struct Function {
   std::vector<Node> nodes{};
   std::vector<Opset> opsets{};
   std::string rest{};
+  std::vector<Attribute> defaults{};
 };
 
 struct Model {

@@ -1,0 +1,101 @@
+#include "graph/external.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <system_error>
+
+#include "base/text.hpp"
+#include "graph/walk.hpp"
+#include "ortkit/error.hpp"
+#include "tensor/shape.hpp"
+
+namespace ortkit::graph {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool lies_in(const fs::path& real_file, const fs::path& real_folder) {
+  return !real_folder.empty() && std::ranges::mismatch(real_folder, real_file).in1 == real_folder.end();
+}
+
+[[noreturn]] void refuse_location(const std::string& location, std::string_view reason) {
+  throw Error({.code = Code::model_invalid,
+               .subject = location,
+               .summary = fmt::format("the model keeps data in '{}', which {}", location, reason),
+               .fix = {"put the file in the model's folder, and have the model name it by a relative path"}});
+}
+
+void check_extent(const Tensor& tensor, const ExternalData& external, std::uint64_t file_size) {
+  const std::uint64_t size = std::max(external_size(tensor), external.length.value_or(0));
+  if (external.offset <= file_size && size <= file_size - external.offset) return;
+  throw Error(
+      {.code = Code::model_data_missing,
+       .subject = external.location,
+       .summary = fmt::format("the model's data file '{}' is cut short: it has {} bytes, but tensor '{}' "
+                              "takes {} from offset {}",
+                              external.location, file_size, tensor.name, size, external.offset),
+       .fix = {"copy or download the file again; if it comes from Git, run: git lfs pull"}});
+}
+
+}  // namespace
+
+std::uint64_t external_size(const Tensor& tensor) {
+  const std::uint64_t size = tensor::byte_count(tensor.dtype, tensor.shape);
+  return size == 0 && tensor.external ? tensor.external->length.value_or(0) : size;
+}
+
+fs::path find_beside(const std::string& location, const fs::path& folder, const fs::path& model_file) {
+  if (location.empty() || location.find('\0') != std::string::npos)
+    refuse_location(location, "is no file name");
+  const fs::path relative = text::path(location);
+  if (relative.has_root_path()) refuse_location(location, "is an absolute path");
+  if (*relative.lexically_normal().begin() == "..") refuse_location(location, "is outside its folder");
+  if (folder.empty()) {
+    throw Error(
+        {.code = Code::model_data_missing,
+         .subject = location,
+         .summary = fmt::format("the model keeps data in '{}', but was given as bytes, with no folder "
+                                "to look in",
+                                location),
+         .fix = {"load the model by its path, or name the folder that holds its data"}});
+  }
+  fs::path file = folder / relative;
+  std::error_code error;
+  const fs::path real = fs::canonical(file, error);
+  if (error || !fs::is_regular_file(real, error)) {
+    throw Error(
+        {.code = Code::model_data_missing,
+         .subject = location,
+         .summary = fmt::format("the model's data file '{}' is missing", location),
+         .evidence = {fmt::format("{}: {}", text::utf8(file), error ? error.message() : "not a file")},
+         .fix = {
+             fmt::format("copy '{}' from where the model came from into {}", location, text::utf8(folder))}});
+  }
+  if (!lies_in(real, fs::canonical(folder, error)) &&
+      (model_file.empty() || !lies_in(real, fs::canonical(model_file, error).parent_path()))) {
+    refuse_location(location, fmt::format("leads outside its folder, to {}", text::utf8(real)));
+  }
+  return file;
+}
+
+std::vector<fs::path> check_external_data(const Model& model, const fs::path& folder,
+                                          const fs::path& model_file) {
+  std::vector<fs::path> files;
+  std::map<std::string, std::uint64_t> sizes;
+  for_each_tensor(model, [&](const Tensor& tensor) {
+    if (!tensor.external) return;
+    const auto [entry, is_new] = sizes.try_emplace(tensor.external->location);
+    if (is_new) {
+      files.push_back(find_beside(entry->first, folder, model_file));
+      std::error_code error;
+      const std::uint64_t size = fs::file_size(files.back(), error);
+      entry->second = error ? 0 : size;
+    }
+    check_extent(tensor, *tensor.external, entry->second);
+  });
+  return files;
+}
+
+}  // namespace ortkit::graph

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "graph/model.hpp"
+
+namespace ortkit::graph {
+
+/// The distinct files that hold the model's external tensors, each as `folder / location`, in order of use.
+///
+/// Throws `model-data-missing` for one that is absent or too short, or if `folder` is empty; and
+/// `model-invalid` for one that is not in `folder`. A link may also lead into the folder that `model_file`
+/// really lies in, which is how Hugging Face's cache is laid out.
+std::vector<std::filesystem::path> check_external_data(const Model& model,
+                                                       const std::filesystem::path& folder,
+                                                       const std::filesystem::path& model_file = {});
+
+/// One file that a model names, under the same rules.
+std::filesystem::path find_beside(const std::string& location, const std::filesystem::path& folder,
+                                  const std::filesystem::path& model_file = {});
+
+/// How many bytes of its file an external tensor takes.
+std::uint64_t external_size(const Tensor& tensor);
+
+}  // namespace ortkit::graph

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "graph/model.hpp"
+
+namespace ortkit::graph {
+
+/// A ModelProto. Numeric tensors are written as raw bytes, and external ones stay external.
+std::string serialize(const Model& model);
+
+/// A TensorProto.
+std::string serialize(const Tensor& tensor);
+
+}  // namespace ortkit::graph
