@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ortkit/value.hpp"
+
+namespace ortkit::tensor {
+
+/// What to do about a free dimension that nothing gives a size.
+enum class Unsized {
+  refuse,  ///< Throw `input-mismatch`.
+  assume,  ///< Take 224 for an image's height and width, and 1 for anything else.
+};
+
+struct Recipe {
+  Values given{};                         ///< Passed on as they are.
+  std::map<std::string, Shape> shapes{};  ///< For generated inputs, by name.
+  Unsized unsized = Unsized::refuse;
+  std::uint64_t seed = 0;
+};
+
+struct Generated {
+  Values values{};                         ///< Every input, in the model's order.
+  std::map<std::string, Shape> assumed{};  ///< The shapes that hold an assumed size.
+};
+
+/// Makes the inputs that `recipe` does not give. Floats are uniform in [-1, 1), and depend only on the seed
+/// and the input's name, on every platform. Integers are 0, which is a valid index, booleans false and
+/// strings empty. A sequence or a map gets one entry. A named dimension takes the size that another input
+/// gives it. Throws `input-mismatch` for a shape that fits no input.
+Generated generate(std::span<const ValueSpec> inputs, const Recipe& recipe = {});
+
+}  // namespace ortkit::tensor
