@@ -6,9 +6,11 @@
 #include <map>
 #include <system_error>
 
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "graph/walk.hpp"
 #include "ortkit/error.hpp"
+#include "platform/file.hpp"
 #include "tensor/shape.hpp"
 
 namespace ortkit::graph {
@@ -96,6 +98,13 @@ std::vector<fs::path> check_external_data(const Model& model, const fs::path& fo
     check_extent(tensor, *tensor.external, entry->second);
   });
   return files;
+}
+
+std::string digest(std::span<const std::byte> model, std::span<const fs::path> data_files) {
+  std::string hashes = hash_of(model);
+  for (const fs::path& file : data_files)
+    hashes += hash_of(platform::FileBytes(file, Code::model_data_missing).bytes());
+  return data_files.empty() ? hashes : hash_of(text::bytes(hashes));
 }
 
 }  // namespace ortkit::graph

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,9 @@ std::vector<std::filesystem::path> check_external_data(const Model& model,
 /// One file that a model names, under the same rules.
 std::filesystem::path find_beside(const std::string& location, const std::filesystem::path& folder,
                                   const std::filesystem::path& model_file = {});
+
+/// One hash of a model's bytes and of its data files'.
+std::string digest(std::span<const std::byte> model, std::span<const std::filesystem::path> data_files);
 
 /// How many bytes of its file an external tensor takes.
 std::uint64_t external_size(const Tensor& tensor);
