@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
@@ -35,7 +36,9 @@ struct TensorRt {
   bool fp16 = false;  ///< Inner arithmetic only: inputs and outputs keep their types.
   /// TensorRT takes this from the environment alone, so `false` needs NVIDIA_TF32_OVERRIDE=0.
   bool tf32 = true;
-  bool graph_replay = true;  ///< Let a `Binding` of a model with fixed shapes replay it as one CUDA graph.
+  /// Let each `Binding` of a model with fixed shapes replay it as one CUDA graph. ONNX Runtime keeps one
+  /// graph for each TensorRT engine, so every binding then loads an engine of its own.
+  bool graph_replay = false;
   std::size_t workspace_bytes = std::size_t{4} << 30;
   int optimization_level = 3;  ///< 0 builds fastest, 5 runs fastest.
   int auxiliary_streams = -1;  ///< -1 lets TensorRT decide.
@@ -46,8 +49,44 @@ struct TensorRt {
 struct WebGpu {
   enum class Power { high, low };
 
+  int device = 0;             ///< Only the plugin can choose by index.
   Power power = Power::high;  ///< Which adapter to prefer where there are several.
   bool channels_last = true;  ///< Run convolutions in NHWC layout.
+  RawOptions raw{};
+};
+
+struct CoreMl {
+  enum class Units { all, cpu_and_gpu, cpu_and_neural_engine, cpu_only };
+
+  Units units = Units::all;
+  bool static_shapes = false;  ///< Take only the nodes whose inputs have fixed shapes.
+  /// Where CoreML keeps what it compiled. Each version of a model gets a folder of its own in there.
+  std::filesystem::path cache{};
+  RawOptions raw{};
+};
+
+struct DirectMl {
+  int device = 0;  ///< In DXGI's order of adapters.
+};
+
+struct OpenVino {
+  enum class Hardware { cpu, gpu, npu };
+  /// Left to itself, OpenVINO computes in 16 bits wherever the hardware can.
+  enum class Precision { float32, float16, automatic };
+
+  Hardware hardware = Hardware::cpu;
+  int device = 0;  ///< Among those of that kind.
+  Precision precision = Precision::float32;
+  RawOptions raw{};
+};
+
+/// Any other provider, such as QNN, MIGraphX or TensorRT RTX.
+struct Custom {
+  std::string provider{};  ///< ONNX Runtime's name for it: "QNN" or "QNNExecutionProvider".
+  /// Its plugin library. Without one it must be inside the runtime, or in one of pip's onnxruntime_ep_*
+  /// packages.
+  std::filesystem::path library{};
+  int device = 0;  ///< Among those that a plugin offers.
   RawOptions raw{};
 };
 
@@ -63,11 +102,15 @@ class ORTKIT_API Backend {
   Backend(const Cuda& options);
   Backend(const TensorRt& options);
   Backend(const WebGpu& options);
+  Backend(const CoreMl& options);
+  Backend(const DirectMl& options);
+  Backend(const OpenVino& options);
+  Backend(const Custom& options);
 
   /// Backends with default options from a list such as "cuda,cpu". "auto" is this platform's usual list.
   static std::vector<Backend> parse(std::string_view names);
 
-  /// "cpu", "cuda", "tensorrt" or "webgpu".
+  /// The struct's name in lower case, such as "tensorrt".
   std::string_view name() const;
 
   /// Sets an option from text. `key` is the name of a member of the backend's struct, or "raw.KEY".
@@ -77,7 +120,6 @@ class ORTKIT_API Backend {
 
  private:
   friend class backends::Provider;
-  explicit Backend(std::shared_ptr<const backends::Provider> provider);
 
   std::shared_ptr<const backends::Provider> provider_;
 };

@@ -58,7 +58,7 @@ class ORTKIT_API Binding {
   /// The same, but a stop request ends it with `cancelled`.
   void run(const std::stop_token& stop);
 
-  /// An output's elements. Throws unless the last `run` succeeded and no input was reshaped since.
+  /// An output's elements. Throws unless the last `run` succeeded and nothing was reshaped or reserved since.
   template <class T>
   std::span<const T> output(Key key) const {
     const std::span<const std::byte> bytes = output_bytes(key, dtype_of<T>);

@@ -62,6 +62,9 @@ struct SessionOptions {
   /// Let ONNX Runtime report usage to Microsoft. The first session on a runtime decides for the process.
   bool telemetry = false;
 
+  /// Libraries of custom operators, such as onnxruntime-extensions.
+  std::vector<std::filesystem::path> operator_libraries{};
+
   /// ONNX Runtime's session configuration entries.
   RawOptions raw{};
 };

@@ -1,0 +1,108 @@
+#include "cli/session_arguments.hpp"
+
+#include <algorithm>
+
+#include "cli/supervisor.hpp"
+#include "cli/terminal.hpp"
+#include "session/ort_options.hpp"
+
+namespace ortkit::cli {
+namespace {
+
+void set_session_option(SessionOptions& options, std::string_view key, std::string_view value) {
+  if (key.starts_with("dimensions.")) {
+    const auto size = text::parse<std::int64_t>(value);
+    if (!size)
+      usage_error(fmt::format("session.{}", key),
+                  fmt::format("session.{} must be a whole number, but is '{}'", key, value));
+    options.dimensions[std::string(key.substr(key.find('.') + 1))] = *size;
+  } else if (key == "operator_libraries") {
+    options.operator_libraries.push_back(text::path(value));
+  } else {
+    session::session_fields(options).set(key, value);
+  }
+}
+
+void apply_setting(SessionOptions& options, std::string_view setting) {
+  const std::size_t equals = setting.find('=');
+  const std::size_t dot = setting.substr(0, equals).find('.');
+  if (equals == std::string_view::npos || dot == std::string_view::npos) {
+    usage_error(std::string(setting), fmt::format("--option takes BACKEND.KEY=VALUE, but got '{}'", setting),
+                {"for example: --option cuda.device=1, or --option session.optimization=basic"});
+  }
+  const std::string owner = text::lower(setting.substr(0, dot));
+  const std::string_view key = setting.substr(dot + 1, equals - dot - 1);
+  const std::string_view value = setting.substr(equals + 1);
+  if (owner == "session") return set_session_option(options, key, value);
+
+  const auto listed = std::ranges::find(options.backends, owner, &Backend::name);
+  if (listed != options.backends.end()) return listed->set(key, value);
+  Backend::parse(owner).front().set(key, value);  // a misspelling is the better thing to report
+  usage_error(std::string(setting.substr(0, equals)),
+              fmt::format("'{}' is an option of {}, which is not among the backends",
+                          setting.substr(0, equals), owner),
+              {fmt::format("add --backend {}", owner)});
+}
+
+}  // namespace
+
+void SessionArguments::declare(Arguments& arguments) {
+  arguments.group("Where it runs");
+  arguments.option(
+      "--backend", "A[,B...]", backends_,
+      "The only backends that may run a node, in order: cpu (the default), cuda, tensorrt, webgpu, "
+      "coreml, directml, openvino, custom, or auto");
+  arguments.option(
+      "--option", "BACKEND.KEY=VALUE", settings_,
+      "An option of a backend or of the session, such as cuda.device=1 or session.optimization=basic. "
+      "BACKEND.raw.KEY and session.raw.KEY go to ONNX Runtime unchecked");
+  arguments.flag("--strict", options_.strict,
+                 "Refuse even shape arithmetic on the CPU, unless cpu is listed");
+  arguments.option("--threads", "N", options_.threads,
+                   "CPU threads for one run; by default, all that this process may use");
+  arguments.option("--runtime", "LIBRARY", options_.runtime,
+                   "The ONNX Runtime library to use, or its folder");
+  arguments.option("--search", "DIR", options_.search,
+                   "A folder to take native libraries from; may be repeated");
+  arguments.flag("--verbose", verbose_, "Show ONNX Runtime's log, down to session.log_level");
+}
+
+SessionOptions SessionArguments::options() const {
+  SessionOptions options = options_;
+  if (backends_) options.backends = Backend::parse(*backends_);
+  for (const std::string& setting : settings_) apply_setting(options, setting);
+  for (const std::filesystem::path& folder : options.search) {
+    if (std::error_code ignored; std::filesystem::is_directory(folder, ignored)) continue;
+    usage_error("--search", fmt::format("--search names '{}', which is not a folder", text::utf8(folder)));
+  }
+  if (verbose_)
+    options.log = [](LogLevel, std::string_view message) { note(fmt::format("onnxruntime: {}", message)); };
+  session::validate(options);
+  return options;
+}
+
+Session open_session(const std::filesystem::path& model, const SessionOptions& options) {
+  const std::string activity = fmt::format("loading '{}'", text::utf8(model));
+  announce(activity);
+  const Progress progress(activity);
+  Session session(model, options);
+  for (const Fallback& fallback : session.fallbacks()) note_fallback(fallback);
+  return session;
+}
+
+void describe_session(const Session& session, Report& report) {
+  const RuntimeInfo runtime = session.runtime();
+  const Placement placement = session.placement();
+  report.fields["runtime"] = {{"path", text::utf8(runtime.path)}, {"version", runtime.version}};
+  report.fields["backend"] = session.backend();
+  report.fields["fallbacks"] = to_json(session.fallbacks());
+  report.fields["placement"] = placement.counts;
+
+  std::vector<std::string> counts;
+  for (const auto& [backend, count] : placement.counts)
+    counts.push_back(fmt::format("{} on {}", count, backend));
+  report.line("backend {}, ONNX Runtime {}; nodes: {}", paint(session.backend(), Style::bold),
+              text::printable(runtime.version), counts.empty() ? "none" : text::join(counts));
+}
+
+}  // namespace ortkit::cli

@@ -1,0 +1,31 @@
+#include "ortkit/binding.hpp"
+
+#include "session/frame.hpp"
+
+namespace ortkit {
+
+Binding::Binding(std::unique_ptr<session::Frame> frame) : frame_(std::move(frame)) {}
+Binding::Binding(Binding&&) noexcept = default;
+Binding& Binding::operator=(Binding&&) noexcept = default;
+Binding::~Binding() = default;
+
+void Binding::reshape(Key input, const Shape& shape) { frame_->reshape(input, shape); }
+void Binding::reserve(Key tensor, const Shape& shape) { frame_->reserve(tensor, shape); }
+void Binding::set_input(Key key, const Value& value) { frame_->set_input(key, value); }
+
+void Binding::run() { frame_->run({}); }
+void Binding::run(const std::stop_token& stop) { frame_->run(stop); }
+
+std::span<std::byte> Binding::input_bytes(Key key, DType dtype) { return frame_->input_bytes(key, dtype); }
+std::span<const std::byte> Binding::output_bytes(Key key, DType dtype) const {
+  return frame_->output_bytes(key, dtype);
+}
+const Shape& Binding::input_shape(Key key) const { return frame_->input_shape(key); }
+const Shape& Binding::output_shape(Key key) const { return frame_->output_shape(key); }
+Value Binding::input_value(Key key) { return frame_->input_value(key); }
+Value Binding::output_value(Key key) const { return frame_->output_value(key); }
+
+Replay Binding::replay() const { return frame_->replay(); }
+std::size_t Binding::allocations() const { return frame_->allocations(); }
+
+}  // namespace ortkit

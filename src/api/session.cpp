@@ -1,0 +1,86 @@
+#include "ortkit/session.hpp"
+
+#include "base/text.hpp"
+#include "session/core.hpp"
+#include "session/frame.hpp"
+#include "session/ort_options.hpp"
+#include "session/plain_run.hpp"
+
+namespace ortkit {
+namespace {
+
+// Calls `run` with the session's engine, and again with the next one if it fails and may fall back.
+template <class Run>
+void run_or_fall_back(session::Core& core, const Run& run) {
+  const std::shared_ptr<const session::Engine> engine = core.engine();
+  try {
+    run(*engine);
+  } catch (const Error& error) {
+    core.fall_back(*engine, error, [&](const std::shared_ptr<const session::Engine>& next) { run(*next); });
+  }
+}
+
+}  // namespace
+
+Session::Session(std::shared_ptr<session::Core> core) : core_(std::move(core)) {}
+
+Session::Session(const std::filesystem::path& model, const SessionOptions& options) {
+  session::validate(options);
+  core_ = std::make_shared<session::Core>(session::ModelFile::read(model), options);
+}
+
+Session Session::from_bytes(std::span<const std::byte> model, const SessionOptions& options,
+                            const std::filesystem::path& data_folder) {
+  session::validate(options);
+  return Session(
+      std::make_shared<session::Core>(session::ModelFile::from_bytes(model, nullptr, data_folder), options));
+}
+
+const std::vector<ValueSpec>& Session::inputs() const { return core_->ports().inputs; }
+const std::vector<ValueSpec>& Session::outputs() const { return core_->ports().outputs; }
+const Metadata& Session::metadata() const { return core_->metadata(); }
+
+RuntimeInfo Session::runtime() const {
+  const runtime::Runtime& ort = core_->engine()->ort;
+  return {ort.path(), ort.version()};
+}
+
+std::string Session::backend() const { return core_->engine()->backend; }
+std::vector<Fallback> Session::fallbacks() const { return core_->fallbacks(); }
+Placement Session::placement() const { return core_->engine()->placement; }
+
+Values Session::run(const Values& inputs, const RunOptions& options) const {
+  Values outputs;
+  run_or_fall_back(
+      *core_, [&](const session::Engine& engine) { outputs = session::run_owned(engine, inputs, options); });
+  return outputs;
+}
+
+void Session::run_into(const Values& inputs, const Values& outputs, const RunOptions& options) const {
+  run_or_fall_back(
+      *core_, [&](const session::Engine& engine) { session::run_into(engine, inputs, outputs, options); });
+}
+
+Binding Session::bind(const std::vector<NamedShape>& shapes, const std::vector<std::string>& outputs) const {
+  return Binding(std::make_unique<session::Frame>(core_, shapes, outputs));
+}
+
+std::filesystem::path Session::end_profiling() const {
+  const std::shared_ptr<const session::Engine> engine = core_->engine();
+  const auto not_traced = [](std::vector<std::string> evidence) {
+    return Error({.code = Code::option_invalid,
+                  .subject = "session.profiling",
+                  .summary = "no trace is being recorded",
+                  .evidence = std::move(evidence),
+                  .fix = {"set SessionOptions::profiling, and end the trace once"}});
+  };
+  try {
+    const std::string trace = engine->ort.get_string(engine->ort->SessionEndProfiling, engine->session.get());
+    if (trace.empty()) throw not_traced({});
+    return text::path(trace);
+  } catch (const runtime::Failure& failure) {
+    throw not_traced({failure.message});
+  }
+}
+
+}  // namespace ortkit

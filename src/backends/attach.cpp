@@ -1,0 +1,107 @@
+#include "backends/attach.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/text.hpp"
+#include "ortkit/error.hpp"
+#include "platform/file.hpp"
+#include "runtime/discovery.hpp"
+
+namespace ortkit::backends {
+namespace {
+
+bool lies_beside(const std::filesystem::path& runtime, std::string_view provider) {
+  std::error_code ignored;
+  return std::filesystem::exists(runtime.parent_path() / runtime::provider_file(provider), ignored);
+}
+
+}  // namespace
+
+RawOptions with_raw(RawOptions typed, const RawOptions& raw) {
+  for (const auto& [key, value] : raw) typed[key] = value;
+  return typed;
+}
+
+bool is_built_in(const runtime::Runtime& ort, std::string_view ort_name) {
+  char** names = nullptr;
+  const int count = ort.get<int>(ort->GetAvailableProviders, &names);
+  const bool found = std::find(names, names + count, ort_name) != names + count;
+  ort.check(ort->ReleaseAvailableProviders(names, count));
+  return found;
+}
+
+bool ships_bridged(const std::filesystem::path& runtime, std::string_view provider) {
+  const runtime::Runtime* owner = runtime::Runtime::bridge_owner();
+  return owner != nullptr ? owner->path() == runtime : lies_beside(runtime, provider);
+}
+
+void claim_bridge_for(runtime::Runtime& ort, std::string_view provider) {
+  // A build without the bridge library fails before it touches the bridge, and must not keep others from it.
+  if (lies_beside(ort.path(), provider) || lies_beside(ort.path(), "shared")) ort.claim_bridge();
+}
+
+bool file_mentions(const std::filesystem::path& runtime, std::string_view marker) {
+  try {
+    const platform::FileBytes file(runtime);
+    const std::string_view content = text::chars(file.bytes());
+    const std::boyer_moore_horspool_searcher searcher(marker.begin(), marker.end());
+    return std::search(content.begin(), content.end(), searcher) != content.end();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void attach_by_name(const Attachment& attachment, const char* short_name, const RawOptions& options) {
+  const runtime::KeyValues pairs(options);
+  attachment.ort.check(attachment.ort->SessionOptionsAppendExecutionProvider(
+      attachment.options, short_name, pairs.keys.data(), pairs.values.data(), pairs.keys.size()));
+}
+
+std::vector<runtime::ProviderDevice> plugin_devices(const Attachment& attachment,
+                                                    const std::filesystem::path& library,
+                                                    std::string_view ort_name) {
+  runtime::register_plugin(attachment.ort, library, ort_name);
+  std::vector<runtime::ProviderDevice> devices = runtime::provider_devices(attachment.ort);
+  std::erase_if(devices, [&](const runtime::ProviderDevice& device) { return device.provider != ort_name; });
+  return devices;
+}
+
+void attach_device(const Attachment& attachment, std::string_view backend,
+                   std::span<const runtime::ProviderDevice> devices, int index, const RawOptions& options) {
+  const runtime::Runtime& ort = attachment.ort;
+  if (static_cast<std::size_t>(index) >= devices.size()) {
+    Finding finding{
+        .code = Code::gpu_not_visible,
+        .subject = std::string(backend),
+        .summary = fmt::format("the {} plugin loaded, but has no device {}: it sees {} of the kind asked for",
+                               backend, index, devices.size()),
+        .fix = {"check the device's driver, and that a container is given the device"}};
+    for (const runtime::ProviderDevice& device : runtime::provider_devices(ort)) {
+      finding.evidence.push_back(
+          fmt::format("{} offers a {} by {}", device.provider, device.type, device.vendor));
+    }
+    throw Error(std::move(finding));
+  }
+  const runtime::KeyValues pairs(options);
+  ort.check(ort->SessionOptionsAppendExecutionProvider_V2(attachment.options, ort.env(),
+                                                          &devices[index].handle, 1, pairs.keys.data(),
+                                                          pairs.values.data(), pairs.keys.size()));
+}
+
+void* cuda_stream(Attachment& attachment, int device) {
+  if (!attachment.cuda) attachment.cuda = CudaMemory::open(attachment.ort, device);
+  if (!attachment.cuda) return nullptr;
+  if (attachment.cuda->device() != device) {
+    throw Error({.code = Code::option_invalid,
+                 .subject = "device",
+                 .summary = fmt::format(
+                     "TensorRT and CUDA must share a GPU in one session, but devices {} and {} were named",
+                     attachment.cuda->device(), device)});
+  }
+  return attachment.cuda->stream();
+}
+
+}  // namespace ortkit::backends

@@ -1,0 +1,48 @@
+#include "backends/attach.hpp"
+#include "platform/system.hpp"
+
+namespace ortkit {
+namespace backends {
+namespace {
+
+class DirectMlProvider final : public ProviderWith<DirectMlProvider, DirectMl> {
+ public:
+  using ProviderWith::ProviderWith;
+
+  static Fields fields(DirectMl& directml) {
+    return {"directml", {number_field("device", directml.device, 0)}};
+  }
+
+  std::string ort_name() const override { return "DmlExecutionProvider"; }
+  // It allows one run at a time.
+  Turn::Need turn() const override { return Turn::Need::alone; }
+
+  bool shipped_with(const std::filesystem::path& runtime,
+                    std::span<const std::filesystem::path>) const override {
+    return platform::host_os == platform::Os::windows && file_mentions(runtime, "DirectML.dll");
+  }
+
+  void attach(Attachment& to) const override {
+    const runtime::Runtime& ort = to.ort;
+    // It supports neither memory patterns nor nodes in parallel.
+    ort.check(ort->DisableMemPattern(to.options));
+    ort.check(ort->SetSessionExecutionMode(to.options, ORT_SEQUENTIAL));
+    if (!is_built_in(ort, ort_name())) {
+      attach_by_name(to, "DML", {});  // which has the runtime say so
+      return;
+    }
+    // The first entry of OrtDmlApi, whose header needs the Windows SDK.
+    using Append = OrtStatus*(ORT_API_CALL*)(OrtSessionOptions*, int device);
+    const auto* table =
+        ort.get<const void*>(ort->GetExecutionProviderApi, "DML", std::uint32_t{runtime::oldest_api});
+    ort.check((*static_cast<const Append*>(table))(to.options, options_.device));
+  }
+};
+
+}  // namespace
+}  // namespace backends
+
+Backend::Backend(const DirectMl& options)
+    : provider_(std::make_shared<const backends::DirectMlProvider>(options)) {}
+
+}  // namespace ortkit

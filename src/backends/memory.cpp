@@ -1,0 +1,80 @@
+#include "backends/memory.hpp"
+
+#include <algorithm>
+
+#include "backends/gate.hpp"
+#include "tensor/storage.hpp"
+
+namespace ortkit::backends {
+namespace {
+
+class SessionMemory final : public DeviceMemory, public std::enable_shared_from_this<SessionMemory> {
+ public:
+  SessionMemory(const runtime::Runtime& ort, std::shared_ptr<OrtSession> session, const OrtMemoryInfo* info)
+      : ort_(ort),
+        session_(std::move(session)),
+        allocator_(ort.make(ort->ReleaseAllocator, ort->CreateAllocator, session_.get(), info)) {}
+
+  const OrtMemoryInfo* info() const override { return allocator_->Info(allocator_.get()); }
+
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    // Allocated as a tensor, because a failure then comes back as a status. Shaders work in 16-byte vectors.
+    const auto length = static_cast<std::int64_t>(std::max<std::size_t>((bytes + 15) / 16 * 16, 16));
+    OrtValue* block = ort_.get<OrtValue*>(ort_->CreateTensorAsOrtValue, allocator_.get(), &length,
+                                          std::size_t{1}, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8);
+    const std::shared_ptr<OrtValue> owner(block, [self = shared_from_this()](OrtValue* value) {
+      const Turn turn(Turn::Need::alone);
+      self->ort_->ReleaseValue(value);
+    });
+    return {owner, ort_.get<void*>(ort_->GetTensorMutableData, block)};
+  }
+
+  std::shared_ptr<std::byte> allocate_host(std::size_t bytes) override { return tensor::allocate(bytes); }
+
+  void upload(Endpoint from, Endpoint to, std::size_t) override { copy(from, to); }
+  void download(Endpoint from, Endpoint to, std::size_t) override { copy(from, to); }
+  void wait() override {}
+
+ private:
+  void copy(Endpoint from, Endpoint to) const {
+    ort_.check(ort_->CopyTensors(ort_.env(), &from.value, &to.value, nullptr, 1));
+  }
+
+  const runtime::Runtime& ort_;
+  std::shared_ptr<OrtSession> session_;
+  runtime::Handle<OrtAllocator> allocator_;
+};
+
+}  // namespace
+
+std::vector<const OrtMemoryInfo*> wanted_memory(const runtime::Runtime& ort, const OrtSession* session,
+                                                bool outputs) {
+  if (!ort.has_api(23)) return {};
+  std::vector<const OrtMemoryInfo*> wanted(
+      ort.get<std::size_t>(outputs ? ort->SessionGetOutputCount : ort->SessionGetInputCount, session));
+  const auto ask = outputs ? ort->SessionGetMemoryInfoForOutputs : ort->SessionGetMemoryInfoForInputs;
+  // It refuses some graphs, such as one with an output that no node produces.
+  if (const runtime::Handle<OrtStatus> refusal{ask(session, wanted.data(), wanted.size()),
+                                               {ort->ReleaseStatus}})
+    return {};
+  for (const OrtMemoryInfo*& info : wanted) {
+    auto type = OrtMemoryInfoDeviceType_CPU;
+    if (info != nullptr) ort->MemoryInfoGetDeviceType(info, &type);
+    if (type == OrtMemoryInfoDeviceType_CPU ||
+        ort->MemoryInfoGetDeviceMemType(info) != OrtDeviceMemoryType_DEFAULT)
+      info = nullptr;
+  }
+  return wanted;
+}
+
+std::shared_ptr<DeviceMemory> session_memory(const runtime::Runtime& ort,
+                                             std::shared_ptr<OrtSession> session) {
+  for (const bool outputs : {false, true}) {
+    for (const OrtMemoryInfo* info : wanted_memory(ort, session.get(), outputs)) {
+      if (info != nullptr) return std::make_shared<SessionMemory>(ort, std::move(session), info);
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace ortkit::backends

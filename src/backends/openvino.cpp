@@ -1,0 +1,59 @@
+#include <fmt/format.h>
+
+#include "backends/attach.hpp"
+#include "base/text.hpp"
+#include "runtime/discovery.hpp"
+
+namespace ortkit {
+namespace backends {
+namespace {
+
+class OpenVinoProvider final : public ProviderWith<OpenVinoProvider, OpenVino> {
+ public:
+  using ProviderWith::ProviderWith;
+
+  static Fields fields(OpenVino& openvino) {
+    return {"openvino",
+            {choice_field("hardware", openvino.hardware, {"cpu", "gpu", "npu"}),
+             number_field("device", openvino.device, 0),
+             choice_field("precision", openvino.precision, {"float32", "float16", "automatic"})},
+            &openvino.raw};
+  }
+
+  std::string ort_name() const override { return "OpenVINOExecutionProvider"; }
+
+  bool shipped_with(const std::filesystem::path& runtime,
+                    std::span<const std::filesystem::path>) const override {
+    return ships_bridged(runtime, "openvino");
+  }
+
+  void attach(Attachment& to) const override {
+    const char* kinds[] = {"CPU", "GPU", "NPU"};
+    const std::string kind = kinds[static_cast<int>(options_.hardware)];
+    RawOptions typed;
+    if (options_.precision != OpenVino::Precision::automatic) {
+      typed["load_config"] = fmt::format(R"({{"{}": {{"INFERENCE_PRECISION_HINT": "{}"}}}})", kind,
+                                         options_.precision == OpenVino::Precision::float32 ? "f32" : "f16");
+    }
+    if (is_built_in(to.ort, ort_name())) {
+      claim_bridge_for(to.ort, "openvino");
+    } else if (const auto plugin = runtime::find_plugin(runtime::provider_file("openvino_plugin"), to.search);
+               !plugin.empty()) {
+      std::vector<runtime::ProviderDevice> devices = plugin_devices(to, plugin, ort_name());
+      std::erase_if(devices,
+                    [&](const runtime::ProviderDevice& device) { return device.type != text::lower(kind); });
+      attach_device(to, name(), devices, options_.device, with_raw(std::move(typed), options_.raw));
+      return;
+    }
+    typed["device_type"] = options_.device == 0 ? kind : fmt::format("{}.{}", kind, options_.device);
+    attach_by_name(to, "OpenVINO", with_raw(std::move(typed), options_.raw));
+  }
+};
+
+}  // namespace
+}  // namespace backends
+
+Backend::Backend(const OpenVino& options)
+    : provider_(std::make_shared<const backends::OpenVinoProvider>(options)) {}
+
+}  // namespace ortkit

@@ -1,0 +1,77 @@
+#include "backends/attach.hpp"
+#include "ortkit/error.hpp"
+#include "platform/system.hpp"
+
+namespace ortkit {
+namespace backends {
+namespace {
+
+class TensorRtProvider final : public ProviderWith<TensorRtProvider, TensorRt> {
+ public:
+  using ProviderWith::ProviderWith;
+
+  static Fields fields(TensorRt& trt) {
+    return {
+        "tensorrt",
+        {number_field("device", trt.device, 0), flag_field("fp16", trt.fp16), flag_field("tf32", trt.tf32),
+         flag_field("graph_replay", trt.graph_replay), bytes_field("workspace_bytes", trt.workspace_bytes, 1),
+         number_field("optimization_level", trt.optimization_level, 0, 5),
+         number_field("auxiliary_streams", trt.auxiliary_streams, -1), flag_field("sparsity", trt.sparsity)},
+        &trt.raw};
+  }
+
+  std::string ort_name() const override { return "TensorrtExecutionProvider"; }
+  Turn::Need turn() const override { return Turn::Need::shared; }
+  ReplayMode replay() const override {
+    return options_.graph_replay ? ReplayMode::whole : ReplayMode::turned_off;
+  }
+
+  bool shipped_with(const std::filesystem::path& runtime,
+                    std::span<const std::filesystem::path>) const override {
+    return ships_bridged(runtime, "tensorrt");
+  }
+
+  // Only the second version of the options is used. The first is a bare struct that nothing initialises.
+  void attach(Attachment& to) const override {
+    check_tf32();
+    runtime::Runtime& ort = to.ort;
+    const auto trt = ort.make(ort->ReleaseTensorRTProviderOptions, ort->CreateTensorRTProviderOptions);
+    claim_bridge_for(ort, "tensorrt");
+    const RawOptions options = ort_options(to.replay);
+    const runtime::KeyValues pairs(options);
+    ort.check(ort->UpdateTensorRTProviderOptions(trt.get(), pairs.keys.data(), pairs.values.data(),
+                                                 pairs.keys.size()));
+    if (void* stream = cuda_stream(to, options_.device)) {
+      ort.check(ort->UpdateTensorRTProviderOptionsWithValue(trt.get(), "user_compute_stream", stream));
+    }
+    ort.check(ort->SessionOptionsAppendExecutionProvider_TensorRT_V2(to.options, trt.get()));
+  }
+
+ private:
+  void check_tf32() const {
+    if (options_.tf32 || platform::get_env("NVIDIA_TF32_OVERRIDE") == "0") return;
+    throw Error({.code = Code::option_invalid,
+                 .subject = "tensorrt.tf32",
+                 .summary = "tensorrt.tf32 is false, but TensorRT takes that only from the environment",
+                 .fix = {"start the program with NVIDIA_TF32_OVERRIDE=0"}});
+  }
+
+  RawOptions ort_options(bool replay) const {
+    return with_raw({{"device_id", std::to_string(options_.device)},
+                     {"trt_fp16_enable", options_.fp16 ? "1" : "0"},
+                     {"trt_cuda_graph_enable", replay ? "1" : "0"},
+                     {"trt_max_workspace_size", std::to_string(options_.workspace_bytes)},
+                     {"trt_builder_optimization_level", std::to_string(options_.optimization_level)},
+                     {"trt_auxiliary_streams", std::to_string(options_.auxiliary_streams)},
+                     {"trt_sparsity_enable", options_.sparsity ? "1" : "0"}},
+                    options_.raw);
+  }
+};
+
+}  // namespace
+}  // namespace backends
+
+Backend::Backend(const TensorRt& options)
+    : provider_(std::make_shared<const backends::TensorRtProvider>(options)) {}
+
+}  // namespace ortkit

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/runtime.hpp"
+
+namespace ortkit::runtime {
+
+/// A folder that may hold a runtime, and why it is searched.
+struct Place {
+  std::filesystem::path folder;
+  std::string rule;
+};
+
+/// In search order. The working directory is never among them.
+std::vector<Place> runtime_places(std::span<const std::filesystem::path> search);
+
+/// The core library in a folder, the newest if there are several. Empty if there is none.
+std::filesystem::path runtime_in(const std::filesystem::path& folder);
+
+/// The site-packages folders of the active Python or conda environment, then those of the Python on PATH.
+std::vector<std::filesystem::path> python_package_folders();
+
+/// A provider library's file name on this platform: "cuda" gives "libonnxruntime_providers_cuda.so".
+std::string provider_file(std::string_view name);
+
+/// Loads the runtime that `options` or ORT_DYLIB_PATH names. If neither does, it takes the first one found
+/// whose file `ships` accepts, or else the first of all, which will then say what it lacks. Throws `Error`.
+Runtime& find_runtime(const SessionOptions& options,
+                      const std::function<bool(const std::filesystem::path&)>& ships);
+
+}  // namespace ortkit::runtime

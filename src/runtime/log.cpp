@@ -1,0 +1,52 @@
+#include "runtime/log.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace ortkit::runtime {
+namespace {
+
+thread_local Log::Capture* current_capture = nullptr;
+
+}  // namespace
+
+OrtLoggingLevel Log::severity() const {
+  return callback_ ? static_cast<OrtLoggingLevel>(level_) : ORT_LOGGING_LEVEL_FATAL;
+}
+
+void Log::from_session(void* log, OrtLoggingLevel severity, const char*, const char*, const char* location,
+                       const char* message) noexcept {
+  static_cast<const Log*>(log)->receive(severity, location, message);
+}
+
+void Log::from_environment(void*, OrtLoggingLevel severity, const char*, const char*, const char* location,
+                           const char* message) noexcept {
+  if (current_capture != nullptr) current_capture->log_.receive(severity, location, message);
+}
+
+void Log::receive(OrtLoggingLevel severity, std::string_view location,
+                  std::string_view message) const noexcept try {
+  if (Capture* capture = current_capture) {
+    if (severity >= ORT_LOGGING_LEVEL_ERROR) capture->errors_.emplace_back(text::trim(message));
+    if (severity == ORT_LOGGING_LEVEL_VERBOSE && text::contains(location, "VerifyEachNodeIsAssignedToAnEp")) {
+      capture->placement_.emplace_back(message);
+    }
+  }
+  if (callback_ && severity >= this->severity()) {
+    callback_(static_cast<LogLevel>(std::min(severity, ORT_LOGGING_LEVEL_ERROR)), message);
+  }
+} catch (...) {  // NOLINT(bugprone-empty-catch): nothing may unwind through ONNX Runtime's logger
+}
+
+Log::Capture::Capture(const Log& log) : log_(log), outer_(std::exchange(current_capture, this)) {}
+
+Log::Capture::~Capture() { current_capture = outer_; }
+
+std::vector<std::string> Log::Capture::take_errors() {
+  return current_capture == nullptr ? std::vector<std::string>()
+                                    : std::exchange(current_capture->errors_, {});
+}
+
+}  // namespace ortkit::runtime

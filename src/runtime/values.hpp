@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+
+#include "ortkit/value.hpp"
+#include "runtime/runtime.hpp"
+
+/// Conversions between our values and ONNX Runtime's.
+namespace ortkit::runtime {
+
+/// A numeric tensor over memory that the caller keeps alive.
+Handle<OrtValue> wrap(const Runtime& ort, const OrtMemoryInfo* memory, DType dtype, const Shape& shape,
+                      const void* data, std::size_t bytes);
+
+/// A value to feed. Numeric tensors are borrowed, so `value` must outlive the result. Null for `Kind::none`.
+Handle<OrtValue> to_ort(const Runtime& ort, const Value& value);
+
+/// A result in host memory. A numeric tensor is not copied: the value takes it over.
+Value from_ort(const Runtime& ort, Handle<OrtValue> value);
+
+}  // namespace ortkit::runtime

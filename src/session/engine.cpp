@@ -1,0 +1,34 @@
+#include "session/engine.hpp"
+
+#include "session/ort_options.hpp"
+
+namespace ortkit::session {
+
+runtime::Handle<OrtRunOptions> Engine::run_options(RawOptions raw, int graph) const {
+  if (replay == backends::ReplayMode::by_id) raw["gpu_graph_id"] = std::to_string(graph > 0 ? graph : -1);
+  return make_run_options(ort, *log, raw);
+}
+
+RunTurn::RunTurn(const Engine& engine)
+    : lock_(engine.replay == backends::ReplayMode::by_id ? std::unique_lock(engine.run_mutex)
+                                                         : std::unique_lock<std::mutex>()),
+      turn_(engine.need) {}
+
+StopLink::StopLink(const runtime::Runtime& ort, OrtRunOptions* options, const std::stop_token& stop)
+    : terminate_{ort, options} {
+  if (stop.stop_possible()) callback_.emplace(stop, terminate_);
+}
+
+StopLink::~StopLink() {
+  if (!callback_) return;
+  callback_.reset();
+  // The flag would stay set, and fail the next run too.
+  terminate_.ort->ReleaseStatus(terminate_.ort->RunOptionsUnsetTerminate(terminate_.options));
+}
+
+void check_not_stopped(const std::stop_token& stop) {
+  if (stop.stop_requested())
+    throw Error({.code = Code::cancelled, .subject = "run", .summary = "the run was cancelled"});
+}
+
+}  // namespace ortkit::session

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "backends/provider.hpp"
+#include "ortkit/error.hpp"
+#include "ortkit/info.hpp"
+#include "runtime/log.hpp"
+#include "session/ports.hpp"
+#include "session/replay.hpp"
+
+namespace ortkit::session {
+
+/// One ONNX Runtime session on one list of backends. `open_engine` makes it, and after that only the members
+/// marked as mutable change.
+struct Engine {
+  runtime::Runtime& ort;
+  std::vector<Backend> backends;
+  std::shared_ptr<runtime::Log> log;
+  /// Owns what the session needs while it lives, its log and its stream, and releases it within a `Turn`.
+  std::shared_ptr<OrtSession> session{};
+  /// Null if a binding's buffers stay on the host.
+  std::shared_ptr<backends::DeviceMemory> memory{};
+  backends::Turn::Need need = backends::Turn::Need::none;
+
+  Ports ports{};
+  Placement placement{};
+  /// The first listed backend that holds a node.
+  std::string backend{};
+  /// Whether an output's shape may change while the inputs keep theirs.
+  bool data_dependent = false;
+
+  /// Why graphs are not replayed. Empty if they are.
+  std::string replay_obstacle{};
+  backends::ReplayMode replay = backends::ReplayMode::none;
+  mutable GraphBudget graphs{};
+  /// A replay reuses the addresses of intermediate tensors, so a session with graphs runs once at a time.
+  mutable std::mutex run_mutex{};
+
+  bool on_cpu() const { return backends.front().name() == "cpu"; }
+
+  /// `graph` is the id of the graph to capture or replay, or 0 for a plain run.
+  runtime::Handle<OrtRunOptions> run_options(RawOptions raw = {}, int graph = 0) const;
+};
+
+/// What one run needs: the engine's lock if it has graphs, and a turn at the devices. In that order, so that
+/// a thread that waits for the engine keeps no capture waiting.
+class RunTurn {
+ public:
+  explicit RunTurn(const Engine& engine);
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+  backends::Turn turn_;
+};
+
+/// While it lives, a stop request ends the run that uses `options`.
+class StopLink {
+ public:
+  StopLink(const runtime::Runtime& ort, OrtRunOptions* options, const std::stop_token& stop);
+  StopLink(const StopLink&) = delete;
+  StopLink& operator=(const StopLink&) = delete;
+  ~StopLink();
+
+ private:
+  struct Terminate {
+    const runtime::Runtime& ort;
+    OrtRunOptions* options;
+    void operator()() const noexcept { ort->ReleaseStatus(ort->RunOptionsSetTerminate(options)); }
+  };
+
+  Terminate terminate_;
+  std::optional<std::stop_callback<Terminate>> callback_;
+};
+
+/// Throws `cancelled` if a stop has been requested.
+void check_not_stopped(const std::stop_token& stop);
+
+}  // namespace ortkit::session

@@ -1,0 +1,202 @@
+#include "session/load.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/finding.hpp"
+#include "base/text.hpp"
+#include "graph/external.hpp"
+#include "session/failure.hpp"
+#include "session/machine_failure.hpp"
+#include "session/ort_options.hpp"
+#include "session/ort_source.hpp"
+#include "session/placement.hpp"
+#include "tensor/shape.hpp"
+
+namespace ortkit::session {
+namespace {
+
+using backends::Provider;
+using backends::ReplayMode;
+
+// A fault of the machine passes the backend over. Any other is the caller's or the model's, and ends the
+// load.
+[[noreturn]] void blame_on(const Backend& backend, std::vector<Finding> findings) {
+  if (blame(findings.front().code) == Blame::machine) throw BackendFault(backend, std::move(findings));
+  throw Error(std::move(findings));
+}
+
+class Loader {
+ public:
+  Loader(const ModelFile& model, const SessionOptions& options, std::span<const Backend> backends, Use use)
+      : model_(model),
+        options_(options),
+        use_(use),
+        engine_(new Engine{find_runtime(backends.front(), options),
+                           {backends.begin(), backends.end()},
+                           std::make_shared<runtime::Log>(options.log, options.log_level)}),
+        ort_(engine_->ort),
+        shared_pool_(options.parallel_nodes == 1 && options.threads != 1 &&
+                     (options.threads == 0 || options.threads == ort_.shared_threads())) {}
+
+  std::shared_ptr<const Engine> load() {
+    for (const Backend& backend : engine_->backends)
+      engine_->need = std::max(engine_->need, Provider::of(backend).turn());
+    // TensorRT registers its plugins in one list for the process, so even loads that could share do not.
+    const backends::Turn turn(first().name() == "tensorrt" ? backends::Turn::Need::alone : engine_->need);
+    study_model();
+    while (!engine_->session) {
+      try {
+        create_session();
+      } catch (const runtime::Failure& failure) {
+        if (!adapt_to(failure)) explain(failure);
+      }
+    }
+    enforce_placement(engine_->placement, engine_->backends, options_.strict);
+    const auto holder = std::ranges::find_if(engine_->backends, [&](const Backend& backend) {
+      return engine_->placement.counts.contains(std::string(backend.name()));
+    });
+    engine_->backend = (holder == engine_->backends.end() ? first() : *holder).name();
+    return engine_;
+  }
+
+ private:
+  static runtime::Runtime& find_runtime(const Backend& backend, const SessionOptions& options) {
+    try {
+      return runtime_for(backend, options);
+    } catch (const Error& error) {
+      blame_on(backend, error.findings());
+    }
+  }
+
+  const Backend& first() const { return engine_->backends.front(); }
+
+  void study_model() {
+    if (!engine_->on_cpu()) {
+      flow_ = graph::analyse(model_.onnx);
+      if (engine_->backends.back().name() != "cpu") named_ = with_telling_names(model_.onnx, flow_);
+      if (named_) flow_ = graph::analyse(*named_);
+      engine_->data_dependent = flow_.data_dependent != nullptr;
+    }
+    engine_->replay_obstacle = replay_obstacle(first(), options_, ort_, model_.onnx, flow_);
+    const ReplayMode mode = Provider::of(first()).replay();
+    if (engine_->replay_obstacle.empty() && (mode == ReplayMode::by_id || use_ == Use::one_binding))
+      engine_->replay = mode;
+  }
+
+  bool has_free_dimension() const {
+    return std::ranges::any_of(model_.onnx.graph.inputs, [&](const graph::ValueInfo& input) {
+      return !input.spec.dims || std::ranges::any_of(*input.spec.dims, [&](const Dim& dim) {
+        return dim.size < 0 && !options_.dimensions.contains(dim.name);
+      });
+    });
+  }
+
+  void create_session() {
+    const runtime::Log::Capture capture(*engine_->log);
+    const auto options = make_ort_options(ort_, options_, *engine_->log, shared_pool_);
+    // It would keep a memory plan for every shape that it has seen, for ever.
+    if (has_free_dimension()) ort_.check(ort_->DisableMemPattern(options.get()));
+
+    backends::Attachment attachment{ort_, options.get(), options_.search};
+    attachment.model_digest = [this] { return graph::digest(model_.bytes, model_.weight_files); };
+    for (const Backend& backend : engine_->backends) {
+      attachment.replay = &backend == &first() && engine_->replay != ReplayMode::none;
+      attach(backend, attachment);
+    }
+
+    const std::shared_ptr<OrtSession> session(
+        create_ort_session(ort_, options.get(), model_, named_ ? &*named_ : nullptr),
+        [&ort = ort_, need = engine_->need, log = engine_->log,
+         stream = attachment.cuda](OrtSession* released) {
+          const backends::Turn turn(need);
+          ort->ReleaseSession(released);
+        });
+    const graph::Model& onnx = named_ ? *named_ : model_.onnx;
+    engine_->placement = read_placement(capture.placement(), engine_->backends, onnx, flow_);
+    engine_->ports = Ports::read(ort_, session.get(), onnx.graph);
+    engine_->memory = attachment.cuda;
+    if (!engine_->memory && !engine_->on_cpu()) engine_->memory = backends::session_memory(ort_, session);
+    engine_->session = session;
+  }
+
+  void attach(const Backend& backend, backends::Attachment& attachment) const {
+    try {
+      Provider::of(backend).attach(attachment);
+    } catch (const runtime::Failure& failure) {
+      blame_on(backend, attach_findings(failure, backend, ort_, options_));
+    } catch (const Error& error) {
+      blame_on(backend, error.findings());
+    }
+  }
+
+  // Gives up something optional that the failure is about. Returns whether another attempt is worth it.
+  bool adapt_to(const runtime::Failure& failure) {
+    const std::string message = text::lower(failure.message);
+    // Other code in the process made this runtime's environment before us, without a pool.
+    if (shared_pool_ && text::contains(message, "threadpool")) {
+      shared_pool_ = false;
+      return true;
+    }
+    if (engine_->replay != ReplayMode::none &&
+        (text::contains(message, "graph capture") || text::contains(message, "cuda graph"))) {
+      engine_->replay = ReplayMode::none;
+      engine_->replay_obstacle = "ONNX Runtime refused: " + failure.message;
+      return true;
+    }
+    return false;
+  }
+
+  [[noreturn]] void explain(const runtime::Failure& failure) const {
+    std::vector<Finding> findings = load_findings(failure, model_, ort_, first().name());
+    const Code code = findings.front().code;
+    if (engine_->on_cpu() || blame(code) == Blame::caller || code == Code::shape_profile ||
+        code == Code::compiled_model_stale) {
+      throw Error(std::move(findings));
+    }
+    if (blame(code) == Blame::machine || code == Code::out_of_memory)
+      throw BackendFault(first(), std::move(findings));
+    if (!loads_on_cpu()) throw Error(std::move(findings));
+    Finding& cause = findings.front();
+    cause.evidence.insert(cause.evidence.begin(), cause.summary);
+    cause.code = Code::model_rejected;
+    cause.subject = first().name();
+    cause.summary = fmt::format("{} refused {}, which loads on the CPU", first().name(), model_.name());
+    cause.fix = {"list another backend after it, such as cpu"};
+    throw BackendFault(first(), std::move(findings));
+  }
+
+  // Tells a broken model, which no backend should be tried for, from one that a backend refuses.
+  bool loads_on_cpu() const {
+    try {
+      runtime::Log quiet({}, LogLevel::error);
+      const SessionOptions plain{.threads = 1,
+                                 .optimization = Optimization::none,
+                                 .operator_libraries = options_.operator_libraries};
+      ort_->ReleaseSession(
+          create_ort_session(ort_, make_ort_options(ort_, plain, quiet, false).get(), model_, nullptr));
+      return true;
+    } catch (const runtime::Failure&) {
+      return false;
+    }
+  }
+
+  const ModelFile& model_;
+  const SessionOptions& options_;
+  Use use_;
+  std::shared_ptr<Engine> engine_;
+  runtime::Runtime& ort_;
+  bool shared_pool_;
+  std::optional<graph::Model> named_;
+  graph::Dataflow flow_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Engine> load_engine(const ModelFile& model, const SessionOptions& options,
+                                          std::span<const Backend> backends, Use use) {
+  return Loader(model, options, backends, use).load();
+}
+
+}  // namespace ortkit::session

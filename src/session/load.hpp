@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "session/engine.hpp"
+#include "session/model_file.hpp"
+
+namespace ortkit::session {
+
+/// One backend of a list did not load, and the findings say why.
+struct BackendFault : Error {
+  BackendFault(const Backend& backend, std::vector<Finding> findings)
+      : Error(std::move(findings)), name(backend.name()) {}
+
+  std::string name;
+};
+
+/// Who will use an engine. TensorRT replays only on an engine that one binding has to itself.
+enum class Use { shared, one_binding };
+
+/// One attempt to load a model on exactly these backends. Throws `BackendFault`, or else `Error`.
+std::shared_ptr<const Engine> load_engine(const ModelFile& model, const SessionOptions& options,
+                                          std::span<const Backend> backends, Use use = Use::shared);
+
+}  // namespace ortkit::session

@@ -1,0 +1,47 @@
+#include "session/model_file.hpp"
+
+#include "base/text.hpp"
+#include "graph/external.hpp"
+#include "platform/file.hpp"
+#include "session/failure.hpp"
+
+namespace ortkit::session {
+
+ModelFile ModelFile::read(const std::filesystem::path& path) {
+  const platform::FileBytes file = open_model(path);
+  ModelFile model{.path = std::filesystem::absolute(path), .bytes = file.bytes(), .owner = file.owner()};
+  model.folder = model.path.parent_path();
+  model.onnx = parse_model(model);
+  model.weight_files = graph::check_external_data(model.onnx, model.folder, model.path);
+  return model;
+}
+
+ModelFile ModelFile::from_bytes(std::span<const std::byte> bytes, std::shared_ptr<const void> owner,
+                                const std::filesystem::path& folder) {
+  ModelFile model{.folder = folder.empty() ? folder : std::filesystem::absolute(folder),
+                  .bytes = bytes,
+                  .owner = std::move(owner)};
+  model.onnx = parse_model(model);
+  model.weight_files = graph::check_external_data(model.onnx, model.folder);
+  return model;
+}
+
+std::string ModelFile::name() const {
+  return path.empty() ? "the model in memory" : text::utf8(path.filename());
+}
+
+Metadata ModelFile::metadata() const {
+  Metadata metadata{.producer = onnx.producer,
+                    .producer_version = onnx.producer_version,
+                    .graph_name = onnx.graph.name,
+                    .domain = onnx.domain,
+                    .description = onnx.description,
+                    .version = onnx.version,
+                    .ir_version = onnx.ir_version,
+                    .custom = {onnx.metadata.begin(), onnx.metadata.end()}};
+  for (const graph::Opset& opset : onnx.opsets)
+    metadata.opsets[opset.domain.empty() ? "ai.onnx" : opset.domain] = opset.version;
+  return metadata;
+}
+
+}  // namespace ortkit::session

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "session/engine.hpp"
+#include "session/model_file.hpp"
+
+namespace ortkit::session {
+
+/// Loads a model on as many of `backends` as work, and adds each one that is passed over to `fallbacks`.
+/// Throws `Error` if none is left, or if the fault is the model's or the caller's.
+std::shared_ptr<const Engine> open_engine(const ModelFile& model, const SessionOptions& options,
+                                          std::vector<Backend> backends, std::vector<Fallback>& fallbacks);
+
+}  // namespace ortkit::session

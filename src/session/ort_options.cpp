@@ -1,0 +1,142 @@
+#include "session/ort_options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "ortkit/error.hpp"
+
+namespace ortkit::session {
+namespace {
+
+constexpr int most_threads = 4096;
+
+[[noreturn]] void invalid_option(std::string subject, std::string summary,
+                                 std::vector<std::string> fix = {}) {
+  throw Error({.code = Code::option_invalid,
+               .subject = std::move(subject),
+               .summary = std::move(summary),
+               .fix = std::move(fix)});
+}
+
+void validate_backends(const std::vector<Backend>& backends) {
+  if (backends.empty())
+    invalid_option("backends", "no backend is listed", {"list at least one, such as cpu"});
+  for (const Backend& backend : backends) {
+    if (std::ranges::count(backends, backend.name(), &Backend::name) > 1) {
+      invalid_option(std::string(backend.name()),
+                     fmt::format("the backend {} is listed twice", backend.name()));
+    }
+    if (backend.name() == "cpu" && &backend != &backends.back()) {
+      invalid_option(
+          "cpu", fmt::format("cpu is listed before {}, which would then get no node", backends.back().name()),
+          {"list cpu last"});
+    }
+  }
+}
+
+void set_threads(const runtime::Runtime& ort, OrtSessionOptions* to, const SessionOptions& options,
+                 bool shared_pool) {
+  if (shared_pool) {
+    ort.check(ort->DisablePerSessionThreads(to));
+    return;
+  }
+  ort.check(ort->SetIntraOpNumThreads(to, options.threads > 0 ? options.threads : ort.shared_threads()));
+  // Its workers would otherwise spin for 40 ms after each run, on cores that the next session needs.
+  if (options.threads != 1) ort.check(ort->AddSessionConfigEntry(to, "session.force_spinning_stop", "1"));
+  if (options.parallel_nodes > 1) {
+    ort.check(ort->SetSessionExecutionMode(to, ORT_PARALLEL));
+    ort.check(ort->SetInterOpNumThreads(to, options.parallel_nodes));
+  }
+}
+
+}  // namespace
+
+backends::Fields session_fields(SessionOptions& options) {
+  using namespace backends;
+  return {"session",
+          {number_field("threads", options.threads, 0, most_threads), flag_field("strict", options.strict),
+           choice_field("optimization", options.optimization, {"none", "basic", "extended", "all"}),
+           number_field("parallel_nodes", options.parallel_nodes, 1, most_threads),
+           flag_field("fall_back_after_run", options.fall_back_after_run),
+           flag_field("preload", options.preload), path_field("profiling", options.profiling),
+           choice_field("log_level", options.log_level, {"verbose", "info", "warning", "error"}),
+           flag_field("telemetry", options.telemetry)},
+          &options.raw};
+}
+
+void validate(const SessionOptions& options) {
+  validate_backends(options.backends);
+  SessionOptions copy = options;
+  session_fields(copy).validate();
+  for (const auto& [name, size] : options.dimensions) {
+    if (size <= 0)
+      invalid_option(name, fmt::format("the dimension '{}' must be above 0, but is {}", name, size));
+  }
+  std::error_code ignored;
+  if (options.profiling.has_parent_path() &&
+      !std::filesystem::is_directory(options.profiling.parent_path(), ignored)) {
+    invalid_option("session.profiling", fmt::format("the trace's folder '{}' does not exist",
+                                                    text::utf8(options.profiling.parent_path())));
+  }
+  for (const std::filesystem::path& library : options.operator_libraries) {
+    if (!std::filesystem::is_regular_file(library, ignored)) {
+      invalid_option(text::utf8(library.filename()),
+                     fmt::format("the operator library '{}' does not exist", text::utf8(library)));
+    }
+  }
+}
+
+runtime::Handle<OrtSessionOptions> make_ort_options(const runtime::Runtime& ort,
+                                                    const SessionOptions& options, runtime::Log& log,
+                                                    bool shared_pool) {
+  auto result = ort.make(ort->ReleaseSessionOptions, ort->CreateSessionOptions);
+  OrtSessionOptions* to = result.get();
+  set_threads(ort, to, options, shared_pool);
+
+  constexpr GraphOptimizationLevel levels[] = {ORT_DISABLE_ALL, ORT_ENABLE_BASIC, ORT_ENABLE_EXTENDED,
+                                               ORT_ENABLE_ALL};
+  ort.check(ort->SetSessionGraphOptimizationLevel(to, levels[static_cast<int>(options.optimization)]));
+  for (const auto& [name, size] : options.dimensions)
+    ort.check(ort->AddFreeDimensionOverrideByName(to, name.c_str(), size));
+  if (!options.profiling.empty()) ort.check(ort->EnableProfiling(to, options.profiling.c_str()));
+
+  // The verbose log is the one account of placement that is right on every version.
+  ort.check(ort->SetSessionLogSeverityLevel(to, ORT_LOGGING_LEVEL_VERBOSE));
+  ort.check(ort->SetUserLoggingFunction(to, runtime::Log::from_session, &log));
+
+  for (const std::filesystem::path& library : options.operator_libraries) {
+    try {
+      ort.check(ort->RegisterCustomOpsLibrary_V2(to, std::filesystem::absolute(library).c_str()));
+    } catch (const runtime::Failure& failure) {
+      throw Error(
+          {.code = Code::custom_operator_missing,
+           .subject = text::utf8(library.filename()),
+           .summary = fmt::format("the operator library '{}' could not be registered", text::utf8(library)),
+           .evidence = {failure.message},
+           .fix = {
+               "check that it exports RegisterCustomOps, and see what it needs: ortkit doctor --library " +
+               text::shell_word(text::utf8(library))}});
+    }
+  }
+  for (const auto& [key, value] : options.raw) {
+    try {
+      ort.check(ort->AddSessionConfigEntry(to, key.c_str(), value.c_str()));
+    } catch (const runtime::Failure& failure) {
+      invalid_option("session.raw." + key, failure.message);
+    }
+  }
+  return result;
+}
+
+runtime::Handle<OrtRunOptions> make_run_options(const runtime::Runtime& ort, const runtime::Log& log,
+                                                const RawOptions& raw) {
+  auto result = ort.make(ort->ReleaseRunOptions, ort->CreateRunOptions);
+  ort.check(ort->RunOptionsSetRunLogSeverityLevel(result.get(), log.severity()));
+  for (const auto& [key, value] : raw)
+    ort.check(ort->AddRunConfigEntry(result.get(), key.c_str(), value.c_str()));
+  return result;
+}
+
+}  // namespace ortkit::session

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "backends/fields.hpp"
+#include "ortkit/options.hpp"
+#include "runtime/log.hpp"
+
+namespace ortkit::session {
+
+/// The session's own options that can be set from text, as "session.KEY".
+backends::Fields session_fields(SessionOptions& options);
+
+/// Throws `option-invalid` for what can be seen to be wrong without a model.
+void validate(const SessionOptions& options);
+
+/// Everything but the backends. `log` must outlive the session.
+runtime::Handle<OrtSessionOptions> make_ort_options(const runtime::Runtime& ort,
+                                                    const SessionOptions& options, runtime::Log& log,
+                                                    bool shared_pool);
+
+runtime::Handle<OrtRunOptions> make_run_options(const runtime::Runtime& ort, const runtime::Log& log,
+                                                const RawOptions& raw);
+
+}  // namespace ortkit::session

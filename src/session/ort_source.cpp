@@ -1,0 +1,77 @@
+#include "session/ort_source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/text.hpp"
+#include "graph/external.hpp"
+#include "graph/walk.hpp"
+#include "graph/write.hpp"
+#include "platform/file.hpp"
+
+namespace ortkit::session {
+namespace {
+
+namespace fs = std::filesystem;
+
+// From memory, older runtimes look for weights in the working directory, and newer ones refuse any link.
+bool can_find_weights(const runtime::Runtime& ort, const ModelFile& model) {
+  std::error_code ignored;
+  return ort.has_api(22) && std::ranges::none_of(model.weight_files, [&](const fs::path& file) {
+           return fs::is_symlink(file, ignored);
+         });
+}
+
+graph::Model with_weights_inside(graph::Model onnx, const ModelFile& model, const runtime::Runtime& ort) {
+  std::map<std::string, platform::FileBytes> files;
+  std::uint64_t total = model.bytes.size();
+  graph::for_each_tensor(onnx, [&](graph::Tensor& tensor) {
+    if (!tensor.external) return;
+    const std::string& location = tensor.external->location;
+    const auto& file =
+        files.try_emplace(location, model.folder / text::path(location), Code::model_data_missing)
+            .first->second;
+    tensor.bytes = file.bytes().subspan(tensor.external->offset, graph::external_size(tensor));
+    tensor.owner = file.owner();
+    tensor.external.reset();
+    total += tensor.bytes.size();
+  });
+  if (total > std::numeric_limits<std::int32_t>::max()) {
+    throw Error(
+        {.code = Code::limit_exceeded,
+         .subject = model.name(),
+         .summary = fmt::format(
+             "ONNX Runtime {} cannot take these {} of weights for a model in memory: the limit is 2 GiB",
+             ort.version(), text::byte_size(total)),
+         .fix = {"load the model by its path"}});
+  }
+  return onnx;
+}
+
+}  // namespace
+
+OrtSession* create_ort_session(const runtime::Runtime& ort, OrtSessionOptions* options,
+                               const ModelFile& model, const graph::Model* edited) {
+  // ONNX Runtime would otherwise go by the file's extension.
+  ort.check(ort->AddSessionConfigEntry(options, "session.load_model_format", "ONNX"));
+  if (std::error_code ignored; edited == nullptr && fs::is_regular_file(model.path, ignored)) {
+    return ort.get<OrtSession*>(ort->CreateSession, ort.env(), model.path.c_str(), options);
+  }
+
+  std::string rewritten;
+  if (!model.weight_files.empty() && !can_find_weights(ort, model)) {
+    rewritten = graph::serialize(with_weights_inside(edited != nullptr ? *edited : model.onnx, model, ort));
+  } else if (edited != nullptr) {
+    rewritten = graph::serialize(*edited);
+  }
+  if (!model.folder.empty()) {
+    ort.check(ort->AddSessionConfigEntry(options, "session.model_external_initializers_file_folder_path",
+                                         text::utf8(model.folder).c_str()));
+  }
+  const std::span<const std::byte> bytes = rewritten.empty() ? model.bytes : text::bytes(rewritten);
+  return ort.get<OrtSession*>(ort->CreateSessionFromArray, ort.env(), bytes.data(), bytes.size(), options);
+}
+
+}  // namespace ortkit::session

@@ -1,0 +1,153 @@
+#include "session/ports.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "ortkit/error.hpp"
+#include "tensor/dtype.hpp"
+#include "tensor/shape.hpp"
+
+namespace ortkit::session {
+namespace {
+
+void take_inferred(const runtime::Runtime& ort, const OrtTypeInfo* type, ValueSpec& spec) {
+  if (ort.get<ONNXType>(ort->GetOnnxTypeFromTypeInfo, type) != ONNX_TYPE_TENSOR) return;
+  const auto* info = ort.get<const OrtTensorTypeAndShapeInfo*>(ort->CastTypeInfoToTensorInfo, type);
+  spec.kind = Kind::tensor;
+  spec.dtype = static_cast<DType>(ort.get<ONNXTensorElementDataType>(ort->GetTensorElementType, info));
+  const auto rank = ort.get<std::size_t>(ort->GetDimensionsCount, info);
+  if (rank == 0) {
+    if (spec.dims && !spec.dims->empty()) spec.dims.reset();  // the file's shape turned out to be wrong
+    return;
+  }
+  Shape sizes(rank);
+  std::vector<const char*> names(rank);
+  ort.check(ort->GetDimensions(info, sizes.data(), rank));
+  ort.check(ort->GetSymbolicDimensions(info, names.data(), rank));
+  spec.dims.emplace();
+  for (std::size_t i = 0; i < rank; ++i)
+    spec.dims->push_back(sizes[i] >= 0 ? Dim{sizes[i]} : Dim{-1, names[i]});
+}
+
+std::vector<ValueSpec> read_specs(const runtime::Runtime& ort, const OrtSession* session,
+                                  std::span<const graph::ValueInfo> declared,
+                                  decltype(OrtApi::SessionGetInputCount) count,
+                                  decltype(OrtApi::SessionGetInputName) name_at,
+                                  decltype(OrtApi::SessionGetInputTypeInfo) type_at) {
+  std::map<std::string_view, const ValueSpec*> unread;
+  for (const graph::ValueInfo& value : declared) unread.emplace(value.spec.name, &value.spec);
+  std::vector<ValueSpec> specs;
+  for (std::size_t i = 0, end = ort.get<std::size_t>(count, session); i < end; ++i) {
+    const auto entry = unread.extract(ort.get_string(name_at, session, i));
+    if (!entry) continue;  // an output that is listed twice
+    specs.push_back(*entry.mapped());
+    take_inferred(ort, ort.make(ort->ReleaseTypeInfo, type_at, session, i).get(), specs.back());
+  }
+  return specs;
+}
+
+bool conforms(const ValueSpec& spec, const Value& value) {
+  if (value.kind() != spec.kind) return value.kind() == Kind::none && spec.optional;
+  if (spec.kind == Kind::tensor) return value.dtype() == spec.dtype && tensor::fits(spec, value.shape());
+  if (spec.inner.empty()) return true;
+  const ValueSpec& inner = spec.inner.front();
+  if (spec.kind == Kind::map)
+    return value.keys().dtype() == spec.dtype && value.values().dtype() == inner.dtype;
+  // ONNX Runtime does not hold a sequence's tensors to their declared shape, and models rely on that.
+  return std::ranges::all_of(value.items(), [&](const Value& item) {
+    return item.kind() == Kind::tensor ? inner.kind == Kind::tensor && item.dtype() == inner.dtype
+                                       : conforms(inner, item);
+  });
+}
+
+std::vector<std::string> shape_advice(const ValueSpec& spec, const Shape& shape) {
+  if (!spec.dims || tensor::fits(spec, shape)) return {};
+  Shape batched = shape;
+  batched.insert(batched.begin(), 1);
+  if (tensor::fits(spec, batched)) return {"add a batch dimension: " + tensor::format_shape(batched)};
+  if (shape.size() == 4) {
+    const Shape channels_first{shape[0], shape[3], shape[1], shape[2]};
+    if (tensor::fits(spec, channels_first))
+      return {"move the channels before the height: " + tensor::format_shape(channels_first)};
+  }
+  return {};
+}
+
+}  // namespace
+
+Ports Ports::read(const runtime::Runtime& ort, const OrtSession* session, const graph::Graph& graph) {
+  return {
+      read_specs(ort, session, graph.inputs, ort->SessionGetInputCount, ort->SessionGetInputName,
+                 ort->SessionGetInputTypeInfo),
+      read_specs(ort, session, graph.outputs, ort->SessionGetOutputCount, ort->SessionGetOutputName,
+                 ort->SessionGetOutputTypeInfo),
+      read_specs(ort, session, graph.inputs, ort->SessionGetOverridableInitializerCount,
+                 ort->SessionGetOverridableInitializerName, ort->SessionGetOverridableInitializerTypeInfo)};
+}
+
+bool Ports::echoes(std::string_view output) const {
+  return std::ranges::count(inputs, output, &ValueSpec::name) +
+             std::ranges::count(overridable, output, &ValueSpec::name) >
+         0;
+}
+
+std::vector<const ValueSpec*> Ports::select_outputs(std::span<const std::string> names) const {
+  std::vector<const ValueSpec*> picked;
+  if (names.empty()) {
+    for (const ValueSpec& output : outputs) picked.push_back(&output);
+  }
+  for (const std::string& name : names) {
+    const ValueSpec* output = &outputs[index_of(outputs, name, "output")];
+    if (std::ranges::count(picked, output) > 0)
+      mismatch(*output, fmt::format("output '{}' is asked for twice", name));
+    picked.push_back(output);
+  }
+  return picked;
+}
+
+std::size_t index_of(std::span<const ValueSpec> specs, Key key, std::string_view role) {
+  if (key.index()) {
+    if (*key.index() < specs.size()) return *key.index();
+    throw Error({.code = Code::input_mismatch,
+                 .subject = std::to_string(static_cast<std::ptrdiff_t>(*key.index())),
+                 .summary = fmt::format("there is no {} {}: there are {}", role,
+                                        static_cast<std::ptrdiff_t>(*key.index()), specs.size())});
+  }
+  const auto found = std::ranges::find(specs, key.name(), &ValueSpec::name);
+  if (found != specs.end()) return static_cast<std::size_t>(found - specs.begin());
+  throw Error({.code = Code::input_mismatch,
+               .subject = std::string(key.name()),
+               .summary = fmt::format("there is no {} named '{}'", role, key.name()),
+               .fix = text::suggest(key.name(), tensor::names_of(specs))});
+}
+
+void check_value(const ValueSpec& spec, const Value& value, std::string_view role) {
+  if (conforms(spec, value)) return;
+  mismatch(spec,
+           fmt::format("{} '{}' must be {}, but is {}", role, spec.name, to_string(spec), to_string(value)),
+           value.kind() == Kind::tensor ? shape_advice(spec, value.shape()) : std::vector<std::string>());
+}
+
+void check_shape(const ValueSpec& spec, const Shape& shape, std::string_view role) {
+  if (tensor::fits(spec, shape) && std::ranges::none_of(shape, [](std::int64_t size) { return size < 0; }))
+    return;
+  mismatch(spec,
+           fmt::format("{} '{}' must be {}, but the shape given is {}", role, spec.name, to_string(spec),
+                       tensor::format_shape(shape)),
+           shape_advice(spec, shape));
+}
+
+void mismatch(const ValueSpec& spec, std::string summary, std::vector<std::string> fix) {
+  throw Error({.code = Code::input_mismatch,
+               .subject = spec.name,
+               .summary = std::move(summary),
+               .fix = std::move(fix)});
+}
+
+bool is_numeric_tensor(const ValueSpec& spec) {
+  return spec.kind == Kind::tensor && tensor::is_numeric(spec.dtype);
+}
+
+}  // namespace ortkit::session

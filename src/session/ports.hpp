@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/model.hpp"
+#include "ortkit/value.hpp"
+#include "runtime/runtime.hpp"
+
+namespace ortkit::session {
+
+/// A loaded model's inputs and outputs.
+struct Ports {
+  /// Takes the shapes that ONNX Runtime inferred, and from the file what it cannot tell: an unknown rank from
+  /// a scalar, and the inside of sequences and maps.
+  static Ports read(const runtime::Runtime& ort, const OrtSession* session, const graph::Graph& graph);
+
+  /// Whether an output is itself an input. ONNX Runtime never writes such an output to a buffer.
+  bool echoes(std::string_view output) const;
+  /// The outputs that `names` picks, or all of them if it is empty. Throws `input-mismatch`.
+  std::vector<const ValueSpec*> select_outputs(std::span<const std::string> names) const;
+
+  std::vector<ValueSpec> inputs;
+  std::vector<ValueSpec> outputs;
+  std::vector<ValueSpec> overridable;  ///< Initializers that a plain run may be given a value for.
+};
+
+// These throw `input-mismatch`, naming the input or output, what was expected and what came. `role` is
+// "input" or "output".
+std::size_t index_of(std::span<const ValueSpec> specs, Key key, std::string_view role);
+void check_value(const ValueSpec& spec, const Value& value, std::string_view role = "input");
+void check_shape(const ValueSpec& spec, const Shape& shape, std::string_view role = "input");
+[[noreturn]] void mismatch(const ValueSpec& spec, std::string summary, std::vector<std::string> fix = {});
+
+/// Whether its elements can live in a plain buffer.
+bool is_numeric_tensor(const ValueSpec& spec);
+
+}  // namespace ortkit::session
