@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "base/finding.hpp"
+#include "cli/command.hpp"
+#include "cli/inputs.hpp"
+#include "cli/session_arguments.hpp"
+#include "cli/supervisor.hpp"
+#include "cli/terminal.hpp"
+#include "platform/command_line.hpp"
+#include "platform/process.hpp"
+#include "platform/system.hpp"
+#include "tools/bench/measure.hpp"
+
+namespace ortkit::cli {
+namespace {
+
+// A process's peak memory never falls, and its second load finds the runtime warm. So with several models,
+// the command starts itself once for each, with this variable holding the model's position.
+constexpr const char* bench_only_variable = "ORTKIT_BENCH_ONLY";
+
+double in_milliseconds(tools::Seconds time) { return std::round(time.count() * 1e9) / 1e6; }
+
+// At least three significant digits, and no exponent.
+std::string bench_figure(double number) {
+  const int decimals = number > 0 ? 2 - static_cast<int>(std::floor(std::log10(number))) : 0;
+  return fmt::format("{:.{}f}", number, std::max(decimals, 0));
+}
+
+std::string bench_time(double milliseconds) {
+  if (milliseconds < 1) return bench_figure(milliseconds * 1000) + " us";
+  return milliseconds < 1000 ? bench_figure(milliseconds) + " ms" : bench_figure(milliseconds / 1000) + " s";
+}
+
+void print_bench_results(Report& report) {
+  const Json& results = report.fields["results"];
+  if (results.empty()) return;
+  std::vector<std::vector<std::string>> rows{
+      {"model", "backend", "load", "first", "min", "p50", "p90", "p99", "runs/s", "peak memory", "runs"}};
+  for (const Json& result : results) {
+    std::vector<std::string>& row = rows.emplace_back();
+    for (const char* key : {"model", "backend"}) row.push_back(result[key]);
+    for (const char* key : {"load_ms", "first_ms", "min_ms", "p50_ms", "p90_ms", "p99_ms"})
+      row.push_back(bench_time(result[key]));
+    row.push_back(bench_figure(result["runs_per_s"]));
+    row.push_back(text::byte_size(result["peak_bytes"]));
+    row.push_back(result["runs"].dump());
+  }
+  report.table(rows);
+
+  report.line("");
+  const auto same_replay = [&](const Json& result) { return result["replay"] == results[0]["replay"]; };
+  const bool all_alike = std::all_of(results.begin(), results.end(), same_replay);
+  for (const Json& result : results) {
+    const Json& replay = result["replay"];
+    report.line(
+        "graph replay{}: {}", all_alike ? "" : " for " + text::printable(result["model"].get<std::string>()),
+        replay["active"] ? "on" : "off (" + text::printable(replay["reason"].get<std::string>()) + ")");
+    if (all_alike) break;
+  }
+}
+
+// Adds what the command said about one model, in a process of its own, to the report on all.
+void merge_bench_report(const std::string& model, const platform::ChildResult& child, Report& report) {
+  const Json answer = Json::parse(child.output, nullptr, false);
+  if (!answer.is_object()) {
+    throw Error({.code = Code::runtime_crashed,
+                 .subject = model,
+                 .summary = fmt::format("the process that measured '{}' gave no result", model),
+                 .evidence = {"it ended with " + child.cause}});
+  }
+  if (answer.contains("runtime")) report.fields["runtime"] = answer["runtime"];
+  if (answer.contains("fallbacks") && !answer["ok"] && report.findings.empty())
+    report.fields["fallbacks"] = answer["fallbacks"];
+  for (const Json& result : answer.value("results", Json::array()))
+    report.fields["results"].push_back(result);
+  for (const Json& entry : answer["findings"]) {
+    Finding finding{.code = parse_code(entry["code"].get<std::string>()).value_or(Code::run_failed),
+                    .subject = entry["subject"],
+                    .summary = entry["summary"],
+                    .evidence = entry["evidence"],
+                    .fix = entry["fix"]};
+    finding.evidence.push_back(fmt::format("while measuring '{}'", model));
+    report.findings.push_back(std::move(finding));
+  }
+}
+
+class Bench : public Command {
+ public:
+  About about() const override {
+    return {.name = "bench",
+            .summary = "Measure load time, latency, throughput and peak memory",
+            .examples =
+                "Examples:\n"
+                "  ortkit bench rec.onnx --shape x=1x3x48x320\n"
+                "  ortkit bench rec.onnx rec.int8.onnx --input line.npy --backend cuda,cpu --duration 10",
+            .position = 30};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.required("models", "FILE", models_, "The ONNX models, each measured in a process of its own");
+    arguments.option("--duration", "SECONDS", duration_, "How long to time each model; 2 by default");
+    arguments.option("--runs", "N", runs_, "Time exactly this many runs instead");
+    inputs_.declare(arguments);
+    session_.declare(arguments);
+  }
+
+  void run(const Common& common, Report& report) override {
+    const tools::Budget budget = checked_budget();
+    const SessionOptions options = session_.options();
+    report.fields["results"] = Json::array();
+    const auto only = text::parse<std::size_t>(platform::get_env(bench_only_variable).value_or(""));
+    if (only && *only < models_.size()) {
+      measure(models_[*only], options, budget, report);
+    } else if (models_.size() == 1) {
+      measure(models_.front(), options, budget, report);
+    } else {
+      measure_each(common, report);
+    }
+    print_bench_results(report);
+  }
+
+ private:
+  tools::Budget checked_budget() const {
+    if (duration_ && runs_) usage_error("--runs", "--runs and --duration cannot both be given");
+    if (duration_ && !(*duration_ > 0 && std::isfinite(*duration_)))
+      usage_error("--duration", fmt::format("--duration must be finite and above 0, but is {}", *duration_));
+    if (runs_ && *runs_ < 1)
+      usage_error("--runs", fmt::format("--runs must be at least 1, but is {}", *runs_));
+    tools::Budget budget{.runs = runs_};
+    if (duration_) budget.duration = tools::Seconds(*duration_);
+    return budget;
+  }
+
+  void measure(const std::filesystem::path& model, const SessionOptions& options, const tools::Budget& budget,
+               Report& report) const {
+    const auto start = std::chrono::steady_clock::now();
+    const Session session = open_session(model, options);
+    const tools::Seconds load = std::chrono::steady_clock::now() - start;
+    const std::vector<Values> samples = inputs_.samples(session.inputs(), Fill::always);
+
+    const std::string activity = fmt::format("measuring '{}'", text::utf8(model));
+    announce(activity);
+    const Progress progress(activity);
+    const tools::Measurement measured = tools::measure_binding(session, samples, budget);
+
+    describe_session(session, report);
+    report.fields["results"].push_back(
+        {{"model", text::utf8(model)},
+         {"backend", session.backend()},
+         {"load_ms", in_milliseconds(load + measured.setup)},
+         {"first_ms", in_milliseconds(measured.first)},
+         {"min_ms", in_milliseconds(measured.times.min())},
+         {"p50_ms", in_milliseconds(measured.times.percentile(50))},
+         {"p90_ms", in_milliseconds(measured.times.percentile(90))},
+         {"p99_ms", in_milliseconds(measured.times.percentile(99))},
+         {"runs_per_s", measured.runs_per_second},
+         {"peak_bytes", platform::peak_memory()},
+         {"runs", measured.times.count()},
+         {"replay", {{"active", measured.replay.active}, {"reason", measured.replay.reason}}},
+         {"fallbacks", to_json(session.fallbacks())},
+         {"placement", session.placement().counts}});
+  }
+
+  void measure_each(const Common& common, Report& report) const {
+    platform::ChildOptions child{.program = platform::executable_path(),
+                                 .arguments = platform::command_line()};
+    if (!common.json) child.arguments.insert(child.arguments.begin(), "--json");
+    for (std::size_t i = 0; i < models_.size(); ++i) {
+      const std::string model = text::utf8(models_[i]);
+      announce(fmt::format("measuring '{}'", model));
+      child.environment[bench_only_variable] = std::to_string(i);
+      merge_bench_report(model, platform::run_child(child), report);
+    }
+  }
+
+  std::vector<std::filesystem::path> models_;
+  std::optional<double> duration_;
+  std::optional<std::int64_t> runs_;
+  InputArguments inputs_;
+  SessionArguments session_;
+};
+
+const Registered<Bench> bench_command;
+
+}  // namespace
+}  // namespace ortkit::cli
