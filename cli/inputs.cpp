@@ -133,6 +133,18 @@ void require_files(std::span<const ValueSpec> inputs, const InputFiles& files) {
 
 }  // namespace
 
+std::string label(const Sample& sample, std::size_t number) {
+  std::string line = fmt::format("sample {}:", number);
+  for (const auto& [name, file] : sample.files) line += fmt::format(" {}={}", name, text::utf8(file));
+  return line;
+}
+
+Error with_evidence(const Error& error, const std::string& line) {
+  std::vector<Finding> findings = error.findings();
+  findings.front().evidence.push_back(line);
+  return Error(std::move(findings), error.fallbacks());
+}
+
 void InputArguments::declare(Arguments& arguments) {
   arguments.group("Inputs");
   arguments.option("-i,--input", "[NAME=]FILE", files_,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <map>
 #include <span>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "cli/arguments.hpp"
+#include "ortkit/error.hpp"
 #include "ortkit/value.hpp"
 
 namespace ortkit::cli {
@@ -22,6 +24,12 @@ struct Sample {
   Values values{};
   std::map<std::string, std::filesystem::path> files{};  ///< Where those that were not generated came from.
 };
+
+/// "sample 3: x=images/3.npy".
+std::string label(const Sample& sample, std::size_t number);
+
+/// The same error, with a line that says where it happened.
+Error with_evidence(const Error& error, const std::string& line);
 
 /// The arguments that give a model its inputs: --input, --shape and --random.
 class InputArguments {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "graph/write.hpp"
 #include "tensor/dtype.hpp"
 #include "tensor/shape.hpp"
 
@@ -21,9 +22,34 @@ Handle<OrtValue> strings_to_ort(const Runtime& ort, const Value& value) {
   return result;
 }
 
+// The C API makes a sequence only from its items, so an empty one has to be computed by a model.
+Handle<OrtValue> empty_sequence(const Runtime& ort, const ValueSpec& spec) {
+  if (spec.inner.empty() || spec.inner.front().kind != Kind::tensor) {
+    throw Failure(ORT_NOT_IMPLEMENTED, "an empty sequence can be given only for a sequence of tensors");
+  }
+  const char* const name = "sequence";
+  const DType dtype = spec.inner.front().dtype;
+  graph::Model model{.ir_version = 7, .opsets = {{.version = 13}}};
+  model.graph.name = name;
+  model.graph.outputs.push_back(
+      {.spec = {.name = name, .kind = Kind::sequence, .inner = {{.dtype = dtype}}}});
+  model.graph.nodes.push_back({.op = "SequenceEmpty", .outputs = {name}});
+  model.graph.nodes.back().attributes.push_back({.name = "dtype",
+                                                 .type = graph::Attribute::Type::integer,
+                                                 .integers = {static_cast<std::int64_t>(dtype)},
+                                                 .graphs = {}});
+  const std::string bytes = graph::serialize(model);
+
+  const auto options = ort.make(ort->ReleaseSessionOptions, ort->CreateSessionOptions);
+  ort.check(ort->SetIntraOpNumThreads(options.get(), 1));
+  ort.check(ort->SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
+  const auto session = ort.make(ort->ReleaseSession, ort->CreateSessionFromArray, ort.env(), bytes.data(),
+                                bytes.size(), options.get());
+  return ort.make(ort->ReleaseValue, ort->Run, session.get(), nullptr, nullptr, nullptr, std::size_t{0},
+                  &name, std::size_t{1});
+}
+
 Handle<OrtValue> compound_to_ort(const Runtime& ort, std::span<const Value> parts, ONNXType type) {
-  if (parts.empty())
-    throw Failure(ORT_INVALID_ARGUMENT, "ONNX Runtime's C API cannot make an empty sequence");
   std::vector<Handle<OrtValue>> owned;
   std::vector<const OrtValue*> pointers;
   for (const Value& part : parts) {
@@ -70,13 +96,14 @@ Handle<OrtValue> wrap(const Runtime& ort, const OrtMemoryInfo* memory, DType dty
                   bytes, shape.data(), shape.size(), static_cast<ONNXTensorElementDataType>(dtype));
 }
 
-Handle<OrtValue> to_ort(const Runtime& ort, const Value& value) {
+Handle<OrtValue> to_ort(const Runtime& ort, const Value& value, const ValueSpec& spec) {
   switch (value.kind()) {
     case Kind::tensor:
       if (value.dtype() == DType::string) return strings_to_ort(ort, value);
       return wrap(ort, ort.host_memory(), value.dtype(), value.shape(), value.bytes().data(),
                   value.bytes().size());
     case Kind::sequence:
+      if (value.items().empty()) return empty_sequence(ort, spec);
       return compound_to_ort(ort, value.items(), ONNX_TYPE_SEQUENCE);
     case Kind::map:
       return compound_to_ort(ort, std::vector{value.keys(), value.values()}, ONNX_TYPE_MAP);

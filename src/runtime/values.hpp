@@ -13,7 +13,8 @@ Handle<OrtValue> wrap(const Runtime& ort, const OrtMemoryInfo* memory, DType dty
                       const void* data, std::size_t bytes);
 
 /// A value to feed. Numeric tensors are borrowed, so `value` must outlive the result. Null for `Kind::none`.
-Handle<OrtValue> to_ort(const Runtime& ort, const Value& value);
+/// An empty sequence has no element type of its own, so it needs `spec`.
+Handle<OrtValue> to_ort(const Runtime& ort, const Value& value, const ValueSpec& spec = {});
 
 /// A result in host memory. A numeric tensor is not copied: the value takes it over.
 Value from_ort(const Runtime& ort, Handle<OrtValue> value);

@@ -215,8 +215,9 @@ Finding mismatch_finding(std::string_view output, const Comparison& comparison, 
   Finding finding{.code = Code::output_mismatch, .subject = std::string(output)};
   finding.summary =
       comparison.structure.empty()
-          ? fmt::format("output '{}' differs from the reference in {} of {} elements (rtol {}, atol {})",
-                        output, comparison.mismatched, comparison.elements, tolerance.rtol, tolerance.atol)
+          ? fmt::format(
+                "output '{}' differs from the reference in {} of {} elements (rtol {:.3g}, atol {:.3g})",
+                output, comparison.mismatched, comparison.elements, tolerance.rtol, tolerance.atol)
           : fmt::format("output '{}' {}", output, comparison.structure);
   if (comparison.nans + comparison.infinities > 0) {
     finding.evidence.push_back(fmt::format("{} NaN and {} infinite elements that the reference lacks",

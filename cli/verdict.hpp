@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/report.hpp"
+#include "tensor/compare.hpp"
+#include "tools/verify/search.hpp"
+
+/// How `verify` reports what it found.
+namespace ortkit::cli {
+
+/// One output of one sample, compared.
+struct Verdict {
+  Json output{};  ///< From `describe_value`.
+  std::string name{};
+  std::string type{};
+  std::size_t sample = 0;
+  tensor::Comparison comparison{};
+};
+
+/// Adds `outputs` to the JSON, a table to the text, and a finding for each output that differs in any sample.
+/// `samples` says what each sample is.
+void report_verdicts(std::span<const Verdict> verdicts, std::span<const std::string> samples,
+                     const tensor::Tolerance& tolerance, Report& report);
+
+/// Adds `search` to the JSON and the outcome to the findings, of which there is one already.
+void report_search(const tools::Search& search, bool against_data, Report& report);
+
+}  // namespace ortkit::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ortkit/value.hpp"
+
+namespace ortkit::tools {
+
+/// The formats that `write_values` takes. Each is its files' extension too.
+std::vector<std::string> output_formats();
+
+/// A file name, without an extension, for each of `names`. Each is one plain path component on every
+/// platform, and no two are equal even where case is ignored. A name that is one already is kept.
+std::vector<std::string> file_stems(std::span<const std::string> names);
+
+/// Creates it, and those above it. Throws `output-failed`.
+void make_folder(const std::filesystem::path& folder);
+
+/// Writes each value to a file of its own in `folder`, and returns their paths. A value that `format` cannot
+/// hold is written as JSON. Throws `output-failed`.
+std::vector<std::filesystem::path> write_values(const Values& values, const std::filesystem::path& folder,
+                                                std::string_view format);
+
+}  // namespace ortkit::tools
