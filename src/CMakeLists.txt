@@ -2,7 +2,10 @@
 add_library(ortkit_objects OBJECT)
 ortkit_configure(ortkit_objects)
 ortkit_source_folders(folders api backends base compile diagnosis graph loader platform runtime session tensor)
-ortkit_add_folders(ortkit_objects ${folders})
+ortkit_add_folders(ortkit_objects ${folders} image)
+# Plain loops that the compiler vectorises, which GCC does fully only at -O3.
+set_source_files_properties(image/canvas.cpp image/sampler.cpp PROPERTIES COMPILE_OPTIONS
+                            $<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-O3>)
 set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(ortkit_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(ortkit_objects PUBLIC ORTKIT_BUILDING ORTKIT_VERSION="${PROJECT_VERSION}"
@@ -19,9 +22,11 @@ set_target_properties(ortkit PROPERTIES VERSION ${PROJECT_VERSION}
                                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 install(TARGETS ortkit EXPORT ortkit)
 
+add_subdirectory(image/file)
+
 # The library with its internals visible, and the command's work. Never installed.
 add_library(ortkit_internal STATIC EXCLUDE_FROM_ALL)
 ortkit_configure(ortkit_internal)
 ortkit_source_folders(folders formats tools)
 ortkit_add_folders(ortkit_internal ${folders})
-target_link_libraries(ortkit_internal PUBLIC ortkit_objects)
+target_link_libraries(ortkit_internal PUBLIC ortkit_objects ortkit_image_file)

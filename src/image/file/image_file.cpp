@@ -1,0 +1,138 @@
+#include "ortkit/image_file.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <random>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include "image/file/codecs.hpp"
+#include "image/file/exif.hpp"
+#include "image/view.hpp"
+
+namespace ortkit {
+namespace image {
+namespace {
+
+using namespace std::string_view_literals;
+
+bool has_at(std::span<const std::byte> bytes, std::size_t offset, std::string_view mark) {
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return offset <= text.size() && text.substr(offset).starts_with(mark);
+}
+
+bool is_png(std::span<const std::byte> bytes) { return has_at(bytes, 0, "\x89PNG"); }
+bool is_jpeg(std::span<const std::byte> bytes) { return has_at(bytes, 0, "\xFF\xD8\xFF"); }
+
+[[noreturn]] void refuse_format(std::span<const std::byte> bytes) {
+  struct Signature {
+    std::size_t offset;
+    std::string_view mark;
+    const char* name;
+  };
+  constexpr Signature others[] = {{0, "GIF8", "a GIF"},     {8, "WEBP", "a WebP"},     {0, "BM", "a BMP"},
+                                  {0, "II*\0"sv, "a TIFF"}, {0, "MM\0*"sv, "a TIFF"},  {0, "%PDF", "a PDF"},
+                                  {4, "ftyphei", "a HEIC"}, {4, "ftypavif", "an AVIF"}};
+  for (const auto& [offset, mark, name] : others) {
+    if (!has_at(bytes, offset, mark)) continue;
+    throw Error({.code = Code::file_invalid,
+                 .summary = std::string("this is ") + name + " file, and only PNG and JPEG are read",
+                 .fix = {"save it as PNG or JPEG"}});
+  }
+  throw Error({.code = Code::file_invalid,
+               .summary = bytes.empty() ? "the file is empty" : "this is neither a PNG nor a JPEG file"});
+}
+
+void lay_on_white(Image& image) {
+  std::vector<std::uint8_t>& pixels = image.pixels;
+  const std::size_t count = pixels.size() / 4;
+  for (std::size_t i = 0; i < count; ++i) {
+    const int alpha = pixels[4 * i + 3];
+    for (int c = 0; c < 3; ++c)
+      pixels[3 * i + c] = static_cast<std::uint8_t>(255 - ((255 - pixels[4 * i + c]) * alpha + 127) / 255);
+  }
+  pixels.resize(3 * count);
+  image.format = PixelFormat::rgb;
+}
+
+std::string name_of(const std::filesystem::path& file) {
+  const std::u8string name = file.u8string();
+  return {name.begin(), name.end()};
+}
+
+std::error_code last_error() { return {errno == 0 ? EIO : errno, std::generic_category()}; }
+
+/// Stops early if the start of the file is not that of an image.
+std::vector<std::byte> read_image_bytes(const std::filesystem::path& file) {
+  errno = 0;
+  std::ifstream in(file, std::ios::binary);
+  std::vector<std::byte> bytes;
+  while (in && (bytes.empty() || is_png(bytes) || is_jpeg(bytes))) {
+    const std::size_t held = bytes.size();
+    const std::size_t more = std::max<std::size_t>(held, 1 << 16);
+    bytes.resize(held + more);
+    in.read(reinterpret_cast<char*>(&bytes[held]), static_cast<std::streamsize>(more));
+    bytes.resize(held + in.gcount());
+  }
+  if (!in && !in.eof()) throw Error({.code = Code::file_invalid, .summary = last_error().message()});
+  return bytes;
+}
+
+}  // namespace
+
+void check_size(std::int64_t width, std::int64_t height, const DecodeOptions& options) {
+  if (width * height <= options.max_pixels) return;
+  throw Error({.code = Code::limit_exceeded,
+               .summary = "the image is " + std::to_string(width) + "x" + std::to_string(height) +
+                          ", which is over the limit of " + std::to_string(options.max_pixels) + " pixels",
+               .fix = {"scale it down, or raise DecodeOptions::max_pixels"}});
+}
+
+void damaged(const std::string& format, const std::string& reason) {
+  throw Error({.code = Code::file_invalid, .summary = "this " + format + " cannot be decoded: " + reason});
+}
+
+}  // namespace image
+
+Image decode_image(std::span<const std::byte> bytes, const DecodeOptions& options) {
+  if (!image::is_png(bytes) && !image::is_jpeg(bytes)) image::refuse_format(bytes);
+  image::Stored stored =
+      image::is_png(bytes) ? image::read_png(bytes, options) : image::read_jpeg(bytes, options);
+  if (stored.image.format == PixelFormat::rgba && !options.keep_format) image::lay_on_white(stored.image);
+  return image::upright(std::move(stored.image), stored.orientation);
+}
+
+Image load_image(const std::filesystem::path& file, const DecodeOptions& options) {
+  try {
+    return decode_image(image::read_image_bytes(file), options);
+  } catch (const Error& error) {
+    Finding finding = error.findings().front();
+    finding.subject = image::name_of(file);
+    finding.summary = "cannot read '" + finding.subject + "': " + finding.summary;
+    throw Error(std::move(finding));
+  }
+}
+
+std::vector<std::byte> encode_png(const ImageView& image) { return image::write_png(image::checked(image)); }
+
+void save_png(const std::filesystem::path& file, const ImageView& image) {
+  const std::vector<std::byte> bytes = encode_png(image);
+  const std::filesystem::path partial =
+      file.parent_path() / (".ortkit-" + std::to_string(std::random_device{}()));
+  errno = 0;
+  std::ofstream out(partial, std::ios::binary);
+  out.write(reinterpret_cast<const char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
+  out.close();
+  std::error_code problem = out ? std::error_code() : image::last_error();
+  if (!problem) std::filesystem::rename(partial, file, problem);
+  if (!problem) return;
+  const std::string name = image::name_of(file);
+  const std::string summary = "cannot write '" + name + "': " + problem.message();
+  std::filesystem::remove(partial, problem);
+  throw Error({.code = Code::output_failed, .subject = name, .summary = summary});
+}
+
+}  // namespace ortkit
