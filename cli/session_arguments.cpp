@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/profile.hpp"
 #include "cli/supervisor.hpp"
 #include "cli/terminal.hpp"
 #include "session/ort_options.hpp"
@@ -44,6 +45,25 @@ void apply_setting(SessionOptions& options, std::string_view setting) {
               {fmt::format("add --backend {}", owner)});
 }
 
+void apply_profile(SessionOptions& options, const std::filesystem::path& file) {
+  const std::string profile = backends::format_profile(ShapeProfile::load(file));
+  const auto tensorrt = std::ranges::find(options.backends, "tensorrt", &Backend::name);
+  if (tensorrt != options.backends.end()) return tensorrt->set("profile", profile);
+  note("--profile is not used: only tensorrt takes one");
+}
+
+void describe_origin(Origin origin, Report& report) {
+  constexpr std::pair<const char*, const char*> origins[] = {
+      {"source", nullptr},
+      {"compiled", "a compiled model, which fits this machine"},
+      {"foreign-context", "another tool's EPContext model; its fit to this machine was not checked"},
+      {"cache-hit", "loaded from the cache"},
+      {"cache-miss", "compiled, and kept in the cache"}};
+  const auto [name, line] = origins[static_cast<int>(origin)];
+  report.fields["origin"] = name;
+  if (line != nullptr) report.line("{}", line);
+}
+
 }  // namespace
 
 void SessionArguments::declare(Arguments& arguments) {
@@ -64,12 +84,16 @@ void SessionArguments::declare(Arguments& arguments) {
                    "The ONNX Runtime library to use, or its folder");
   arguments.option("--search", "DIR", options_.search,
                    "A folder to take native libraries from; may be repeated");
+  arguments.option("--profile", "FILE", profile_, "The shapes that TensorRT builds for, from ortkit profile");
+  arguments.option("--cache", "DIR", options_.cache,
+                   "Keep the model compiled in this folder, for a fast next start");
   arguments.flag("--verbose", verbose_, "Show ONNX Runtime's log, down to session.log_level");
 }
 
 SessionOptions SessionArguments::options() const {
   SessionOptions options = options_;
   if (backends_) options.backends = Backend::parse(*backends_);
+  if (profile_) apply_profile(options, *profile_);
   for (const std::string& setting : settings_) apply_setting(options, setting);
   for (const std::filesystem::path& folder : options.search) {
     if (std::error_code ignored; std::filesystem::is_directory(folder, ignored)) continue;
@@ -77,6 +101,10 @@ SessionOptions SessionArguments::options() const {
   }
   if (verbose_)
     options.log = [](LogLevel, std::string_view message) { note(fmt::format("onnxruntime: {}", message)); };
+  else if (!options.cache.empty() || options.backends.front().name() == "tensorrt")
+    options.log = [](LogLevel, std::string_view message) {
+      if (message.starts_with("cache: ")) note(message);
+    };
   session::validate(options);
   return options;
 }
@@ -103,6 +131,7 @@ void describe_session(const Session& session, Report& report) {
     counts.push_back(fmt::format("{} on {}", count, backend));
   report.line("backend {}, ONNX Runtime {}; nodes: {}", paint(session.backend(), Style::bold),
               text::printable(runtime.version), counts.empty() ? "none" : text::join(counts));
+  describe_origin(session.origin(), report);
 }
 
 }  // namespace ortkit::cli

@@ -23,6 +23,7 @@ class SessionArguments {
  private:
   std::optional<std::string> backends_;
   std::vector<std::string> settings_;
+  std::optional<std::filesystem::path> profile_;
   bool verbose_ = false;
   SessionOptions options_;
 };

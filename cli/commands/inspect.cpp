@@ -1,7 +1,9 @@
 #include <map>
 
 #include "cli/command.hpp"
+#include "cli/compilation.hpp"
 #include "cli/session_arguments.hpp"
+#include "compile/record.hpp"
 
 namespace ortkit::cli {
 namespace {
@@ -56,7 +58,9 @@ void describe_metadata(const Metadata& metadata, Report& report) {
   add("description", metadata.description);
   add("IR version", std::to_string(metadata.ir_version));
   add("opsets", text::join(opsets));
-  for (const auto& [key, value] : metadata.custom) add(key, value);
+  for (const auto& [key, value] : metadata.custom) {
+    if (key != compile::record_key) add(key, value);
+  }
   report.line("");
   report.table(rows);
 }
@@ -95,7 +99,15 @@ class Inspect : public Command {
   }
 
   void run(const Common&, Report& report) override {
-    const Session session = open_session(model_, session_.options());
+    const SessionOptions options = session_.options();
+    // First, so that a stale model shows its record too. A pipe can be read only once.
+    if (std::error_code ignored; std::filesystem::is_regular_file(model_, ignored)) {
+      if (const auto compilation = read_compilation(model_)) {
+        describe_compilation(*compilation, report);
+        report.line("");
+      }
+    }
+    const Session session = open_session(model_, options);
     describe_session(session, report);
     report.line("runtime {}", text::printable(text::utf8(session.runtime().path)));
     describe_ports("input", session.inputs(), report);

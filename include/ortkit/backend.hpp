@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ortkit/export.hpp"
+#include "ortkit/profile.hpp"
 
 namespace ortkit {
 
@@ -44,6 +45,8 @@ struct TensorRt {
   int auxiliary_streams = -1;  ///< -1 lets TensorRT decide.
   bool sparsity = true;
   RawOptions raw{};
+  /// The shapes to build for. A model with free dimensions needs one, and a run outside it is refused.
+  ShapeProfile profile{};
 };
 
 struct WebGpu {

@@ -28,6 +28,15 @@ struct Metadata {
   std::map<std::string, std::string> custom{};
 };
 
+/// What a session was loaded from.
+enum class Origin {
+  source,           ///< An ordinary model, as it is.
+  compiled,         ///< A compiled model, which was checked to fit this machine.
+  foreign_context,  ///< Another tool's EPContext model. Whether it fits this machine was not checked.
+  cache_hit,        ///< The cache's compiled form of an ordinary model.
+  cache_miss,       ///< The same, but it had to be compiled first.
+};
+
 struct PlacedNode {
   std::string name{};
   std::string op{};

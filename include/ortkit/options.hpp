@@ -67,6 +67,15 @@ struct SessionOptions {
 
   /// ONNX Runtime's session configuration entries.
   RawOptions raw{};
+
+  /// A folder in which to keep the model compiled, so that the next load is fast. Processes may share it.
+  /// Without one only TensorRT uses a cache, in the user's cache folder.
+  std::filesystem::path cache{};
+  /// Past this many bytes, the entries that were used least recently go. 0 turns the cache off.
+  std::size_t cache_limit = std::size_t{10} << 30;
+
+  /// Keep count of the shapes that runs are given. See `Session::recorded_profile`.
+  bool record_shapes = false;
 };
 
 struct RunOptions {

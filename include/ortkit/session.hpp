@@ -58,6 +58,12 @@ class ORTKIT_API Session {
   /// Ends the trace that `SessionOptions::profiling` began, and returns its path.
   std::filesystem::path end_profiling() const;
 
+  Origin origin() const;
+
+  /// The shapes of the runs that have succeeded so far, those of bindings included. Needs
+  /// `SessionOptions::record_shapes`.
+  ShapeProfile recorded_profile() const;
+
  private:
   explicit Session(std::shared_ptr<session::Core> core);
 

@@ -1,23 +1,40 @@
 #include "ortkit/session.hpp"
 
 #include "base/text.hpp"
+#include "compile/open.hpp"
 #include "session/core.hpp"
 #include "session/frame.hpp"
 #include "session/ort_options.hpp"
 #include "session/plain_run.hpp"
+#include "tensor/shape.hpp"
 
 namespace ortkit {
 namespace {
 
+// An input that does not fit the model counts as not given: the run has more to say about it.
+std::vector<Shape> shapes_of(const Values& inputs, std::span<const ValueSpec> specs) {
+  std::vector<Shape> shapes;
+  for (const ValueSpec& spec : specs) {
+    const Value* value = inputs.find(spec.name);
+    const bool counts =
+        value != nullptr && value->kind() == Kind::tensor && tensor::fits(spec, value->shape());
+    shapes.push_back(counts ? value->shape() : Shape());
+  }
+  return shapes;
+}
+
 // Calls `run` with the session's engine, and again with the next one if it fails and may fall back.
 template <class Run>
-void run_or_fall_back(session::Core& core, const Run& run) {
+void run_or_fall_back(session::Core& core, const Values& inputs, const Run& run) {
+  const auto shapes = core.watches_shapes() ? shapes_of(inputs, core.ports().inputs) : std::vector<Shape>();
   const std::shared_ptr<const session::Engine> engine = core.engine();
   try {
+    core.admit(*engine, shapes);
     run(*engine);
   } catch (const Error& error) {
     core.fall_back(*engine, error, [&](const std::shared_ptr<const session::Engine>& next) { run(*next); });
   }
+  core.record(shapes);
 }
 
 }  // namespace
@@ -26,14 +43,13 @@ Session::Session(std::shared_ptr<session::Core> core) : core_(std::move(core)) {
 
 Session::Session(const std::filesystem::path& model, const SessionOptions& options) {
   session::validate(options);
-  core_ = std::make_shared<session::Core>(session::ModelFile::read(model), options);
+  core_ = compile::open(session::ModelFile::read(model), options);
 }
 
 Session Session::from_bytes(std::span<const std::byte> model, const SessionOptions& options,
                             const std::filesystem::path& data_folder) {
   session::validate(options);
-  return Session(
-      std::make_shared<session::Core>(session::ModelFile::from_bytes(model, nullptr, data_folder), options));
+  return Session(compile::open(session::ModelFile::from_bytes(model, nullptr, data_folder), options));
 }
 
 const std::vector<ValueSpec>& Session::inputs() const { return core_->ports().inputs; }
@@ -49,16 +65,28 @@ std::string Session::backend() const { return core_->engine()->backend; }
 std::vector<Fallback> Session::fallbacks() const { return core_->fallbacks(); }
 Placement Session::placement() const { return core_->engine()->placement; }
 
+Origin Session::origin() const { return core_->origin(); }
+
+ShapeProfile Session::recorded_profile() const {
+  if (core_->options().record_shapes) return core_->recorded_profile();
+  throw Error({.code = Code::option_invalid,
+               .subject = "session.record_shapes",
+               .summary = "this session does not record shapes",
+               .fix = {"set SessionOptions::record_shapes"}});
+}
+
 Values Session::run(const Values& inputs, const RunOptions& options) const {
   Values outputs;
-  run_or_fall_back(
-      *core_, [&](const session::Engine& engine) { outputs = session::run_owned(engine, inputs, options); });
+  run_or_fall_back(*core_, inputs, [&](const session::Engine& engine) {
+    outputs = session::run_owned(engine, inputs, options);
+  });
   return outputs;
 }
 
 void Session::run_into(const Values& inputs, const Values& outputs, const RunOptions& options) const {
-  run_or_fall_back(
-      *core_, [&](const session::Engine& engine) { session::run_into(engine, inputs, outputs, options); });
+  run_or_fall_back(*core_, inputs, [&](const session::Engine& engine) {
+    session::run_into(engine, inputs, outputs, options);
+  });
 }
 
 Binding Session::bind(const std::vector<NamedShape>& shapes, const std::vector<std::string>& outputs) const {

@@ -56,6 +56,8 @@ class Provider {
 
   virtual Turn::Need turn() const { return Turn::Need::none; }
   virtual ReplayMode replay() const { return ReplayMode::none; }
+  /// Its shape profile, even an empty one, if it needs one for free dimensions.
+  virtual const ShapeProfile* profile() const { return nullptr; }
 };
 
 /// Implements the options of a provider from `Self::fields(Options&)`.

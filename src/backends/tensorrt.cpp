@@ -1,10 +1,23 @@
 #include "backends/attach.hpp"
+#include "backends/profile.hpp"
+#include "base/text.hpp"
 #include "ortkit/error.hpp"
 #include "platform/system.hpp"
 
 namespace ortkit {
 namespace backends {
 namespace {
+
+Field profile_field(ShapeProfile& member) {
+  return {"profile", "a shape profile's file, or its JSON",
+          [&member] { return member.inputs.empty() ? std::string() : format_profile(member); },
+          [&member](std::string_view value) {
+            member = value.empty()            ? ShapeProfile()
+                     : value.starts_with('{') ? parse_profile(value, "tensorrt.profile")
+                                              : ShapeProfile::load(text::path(value));
+            return true;
+          }};
+}
 
 class TensorRtProvider final : public ProviderWith<TensorRtProvider, TensorRt> {
  public:
@@ -16,7 +29,8 @@ class TensorRtProvider final : public ProviderWith<TensorRtProvider, TensorRt> {
         {number_field("device", trt.device, 0), flag_field("fp16", trt.fp16), flag_field("tf32", trt.tf32),
          flag_field("graph_replay", trt.graph_replay), bytes_field("workspace_bytes", trt.workspace_bytes, 1),
          number_field("optimization_level", trt.optimization_level, 0, 5),
-         number_field("auxiliary_streams", trt.auxiliary_streams, -1), flag_field("sparsity", trt.sparsity)},
+         number_field("auxiliary_streams", trt.auxiliary_streams, -1), flag_field("sparsity", trt.sparsity),
+         profile_field(trt.profile)},
         &trt.raw};
   }
 
@@ -24,6 +38,11 @@ class TensorRtProvider final : public ProviderWith<TensorRtProvider, TensorRt> {
   Turn::Need turn() const override { return Turn::Need::shared; }
   ReplayMode replay() const override {
     return options_.graph_replay ? ReplayMode::whole : ReplayMode::turned_off;
+  }
+
+  // Whoever gives the ranges as raw options has taken charge of them.
+  const ShapeProfile* profile() const override {
+    return options_.raw.contains("trt_profile_min_shapes") ? nullptr : &options_.profile;
   }
 
   bool shipped_with(const std::filesystem::path& runtime,
@@ -57,14 +76,19 @@ class TensorRtProvider final : public ProviderWith<TensorRtProvider, TensorRt> {
   }
 
   RawOptions ort_options(bool replay) const {
-    return with_raw({{"device_id", std::to_string(options_.device)},
+    RawOptions typed{{"device_id", std::to_string(options_.device)},
                      {"trt_fp16_enable", options_.fp16 ? "1" : "0"},
                      {"trt_cuda_graph_enable", replay ? "1" : "0"},
                      {"trt_max_workspace_size", std::to_string(options_.workspace_bytes)},
                      {"trt_builder_optimization_level", std::to_string(options_.optimization_level)},
                      {"trt_auxiliary_streams", std::to_string(options_.auxiliary_streams)},
-                     {"trt_sparsity_enable", options_.sparsity ? "1" : "0"}},
-                    options_.raw);
+                     {"trt_sparsity_enable", options_.sparsity ? "1" : "0"}};
+    if (const std::string least = format_bound(options_.profile, &ShapeRange::min); !least.empty()) {
+      typed["trt_profile_min_shapes"] = least;
+      typed["trt_profile_opt_shapes"] = format_bound(options_.profile, &ShapeRange::opt);
+      typed["trt_profile_max_shapes"] = format_bound(options_.profile, &ShapeRange::max);
+    }
+    return with_raw(std::move(typed), options_.raw);
   }
 };
 

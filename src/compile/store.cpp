@@ -84,7 +84,9 @@ std::uint64_t folder_size(const fs::path& folder) {
   return total;
 }
 
-fs::path Store::default_folder() {
+fs::path cache_folder(const SessionOptions& options) {
+  if (options.cache_limit == 0) return {};
+  if (!options.cache.empty()) return fs::absolute(options.cache);
   const fs::path user = platform::user_cache_folder();
   return user.empty() ? user : user / "models";
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "ortkit/options.hpp"
 #include "platform/scratch.hpp"
 
 namespace ortkit::compile {
@@ -32,9 +33,6 @@ class Store {
  public:
   explicit Store(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  /// The one in the user's cache folder. Empty if the user has no home.
-  static std::filesystem::path default_folder();
-
   /// The entry, if every file in it still has its hash. It counts as used.
   std::optional<Entry> find(const std::string& key) const;
 
@@ -59,6 +57,9 @@ class Store {
 
   std::filesystem::path folder_;
 };
+
+/// The folder that `options` names, or else the user's. Empty if the cache is off, or the user has no home.
+std::filesystem::path cache_folder(const SessionOptions& options);
 
 /// The bytes in a folder's files. What cannot be read counts as nothing.
 std::uint64_t folder_size(const std::filesystem::path& folder);

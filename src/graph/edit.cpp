@@ -59,6 +59,14 @@ void fix_shape(Model& model, std::string_view input, const Shape& shape) {
   for (const std::int64_t size : shape) spec.dims->push_back({.size = size});
 }
 
+void fix_dimensions(ValueSpec& spec, const std::map<std::string, std::int64_t>& sizes) {
+  if (!spec.dims) return;
+  for (Dim& dim : *spec.dims) {
+    if (const auto size = sizes.find(dim.name); dim.size < 0 && size != sizes.end())
+      dim = {.size = size->second};
+  }
+}
+
 void fix_value(Model& model, Tensor value) {
   unlist_constants(model);
   const auto input = input_named(model, value.name);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,6 +16,9 @@ std::vector<ValueSpec> required_inputs(const Model& model);
 
 /// Gives an input one shape. Throws `input-mismatch` if there is no such input, or it cannot have that shape.
 void fix_shape(Model& model, std::string_view input, const Shape& shape);
+
+/// Gives sizes to named dimensions.
+void fix_dimensions(ValueSpec& spec, const std::map<std::string, std::int64_t>& sizes);
 
 /// Turns the input that has this tensor's name into a constant. Throws `input-mismatch` as above.
 void fix_value(Model& model, Tensor value);

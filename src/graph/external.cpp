@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <system_error>
+#include <utility>
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
@@ -98,6 +100,49 @@ std::vector<fs::path> check_external_data(const Model& model, const fs::path& fo
     check_extent(tensor, *tensor.external, entry->second);
   });
   return files;
+}
+
+void load_external_data(Model& model, const std::function<fs::path(const std::string&)>& locate) {
+  std::map<std::string, platform::FileBytes> files;
+  for_each_tensor(model, [&](Tensor& tensor) {
+    if (!tensor.external) return;
+    const std::string& location = tensor.external->location;
+    if (!files.contains(location))
+      files.emplace(location, platform::FileBytes(locate(location), Code::model_data_missing));
+    const platform::FileBytes& file = files.at(location);
+    check_extent(tensor, *tensor.external, file.bytes().size());
+    tensor.bytes = file.bytes().subspan(tensor.external->offset, external_size(tensor));
+    tensor.owner = file.owner();
+    tensor.external.reset();
+  });
+}
+
+bool store_external_data(Model& model, const fs::path& file) {
+  // Shape inference cannot read an external tensor, and those that it needs are small.
+  constexpr std::size_t least_size = 16384;
+  constexpr std::array<std::byte, 64> alignment{};
+  platform::AtomicFile out(file);
+  std::uint64_t offset = 0;
+  const auto move_out = [&](Tensor& tensor) {
+    const std::size_t size = tensor.bytes.size();
+    if (size < least_size) return;
+    const auto padding = std::span(alignment).first(-size % alignment.size());
+    out.write(std::exchange(tensor.bytes, {}));
+    out.write(padding);
+    tensor.external = {.location = text::utf8(file.filename()), .offset = offset, .length = size};
+    offset += size + padding.size();
+  };
+  std::ranges::for_each(model.graph.initializers, move_out);
+  if (!fits_one_file(model)) for_each_tensor(model, move_out);
+  if (offset > 0) out.commit();
+  return offset > 0;
+}
+
+bool fits_one_file(const Model& model) {
+  constexpr std::uint64_t room_for_the_rest = 128 << 20;
+  std::uint64_t size = room_for_the_rest;
+  for_each_tensor(model, [&](const Tensor& tensor) { size += tensor.bytes.size(); });
+  return size < std::uint64_t{1} << 31;
 }
 
 std::string digest(std::span<const std::byte> model, std::span<const fs::path> data_files) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,6 +26,18 @@ std::filesystem::path find_beside(const std::string& location, const std::filesy
 
 /// One hash of a model's bytes and of its data files'.
 std::string digest(std::span<const std::byte> model, std::span<const std::filesystem::path> data_files);
+
+/// Makes external tensors view their files, as `locate` finds them, in place of naming them. Throws
+/// `model-data-missing`.
+void load_external_data(Model& model,
+                        const std::function<std::filesystem::path(const std::string& location)>& locate);
+
+/// Moves large tensors into `file`, which must lie beside the model: the main graph's initializers, and the
+/// others too if the model would not fit a file without that. False, and no file, if there were none to move.
+bool store_external_data(Model& model, const std::filesystem::path& file);
+
+/// Whether the model, with what it holds itself, stays under the 2 GB that Protocol Buffers allow.
+bool fits_one_file(const Model& model);
 
 /// How many bytes of its file an external tensor takes.
 std::uint64_t external_size(const Tensor& tensor);

@@ -4,14 +4,31 @@
 
 #include <algorithm>
 
+#include "backends/profile.hpp"
 #include "base/finding.hpp"
 #include "base/text.hpp"
 #include "session/load.hpp"
 #include "session/open.hpp"
+#include "session/ranges.hpp"
 #include "tensor/shape.hpp"
 
 namespace ortkit::session {
 namespace {
+
+bool replays_per_binding(const Engine& engine) {
+  const auto is_fixed = [](const ValueSpec& spec) { return tensor::fixed_shape(spec).has_value(); };
+  return engine.replay_obstacle.empty() && engine.replay == backends::ReplayMode::none &&
+         std::ranges::all_of(engine.ports.inputs, is_fixed) &&
+         std::ranges::all_of(engine.ports.outputs, is_fixed);
+}
+
+ModelFile owning_its_bytes(ModelFile model) {
+  if (model.owner) return model;
+  const auto copy = std::make_shared<const std::vector<std::byte>>(model.bytes.begin(), model.bytes.end());
+  return ModelFile::from_bytes(*copy, copy, model.folder);
+}
+
+}  // namespace
 
 // ONNX Runtime ignores a name that it does not know.
 void check_dimension_names(const ModelFile& model, const SessionOptions& options) {
@@ -31,26 +48,28 @@ void check_dimension_names(const ModelFile& model, const SessionOptions& options
   }
 }
 
-bool replays_per_binding(const Engine& engine) {
-  const auto is_fixed = [](const ValueSpec& spec) { return tensor::fixed_shape(spec).has_value(); };
-  return engine.replay_obstacle.empty() && engine.replay == backends::ReplayMode::none &&
-         std::ranges::all_of(engine.ports.inputs, is_fixed) &&
-         std::ranges::all_of(engine.ports.outputs, is_fixed);
-}
-
-ModelFile owning_its_bytes(ModelFile model) {
-  if (model.owner) return model;
-  const auto copy = std::make_shared<const std::vector<std::byte>>(model.bytes.begin(), model.bytes.end());
-  return ModelFile::from_bytes(*copy, copy, model.folder);
-}
-
-}  // namespace
-
-Core::Core(ModelFile model, SessionOptions options)
+Core::Core(ModelFile model, SessionOptions options, std::optional<Opened> opened)
     : options_(std::move(options)), metadata_(model.metadata()) {
   check_dimension_names(model, options_);
-  engine_ = open_engine(model, options_, options_.backends, fallbacks_);
+  if (opened) {
+    engine_ = std::move(opened->engine);
+    fallbacks_ = opened->fallbacks;
+    origin_ = opened->origin;
+  } else {
+    engine_ = open_engine(model, options_, options_.backends, fallbacks_);
+  }
   ports_ = engine_->ports;
+
+  const bool has_record = opened && origin_ == Origin::compiled;
+  profile_ = has_record ? opened->profile : profile_among(engine_->backends);
+  profiled_backend_ = engine_->backend;
+  if (!has_record && !engine_->placement.counts.contains("tensorrt")) profile_ = {};
+  source_name_ = has_record ? opened->source_name : model.path.empty() ? "MODEL" : text::utf8(model.path);
+
+  if (opened && replays_per_binding(*engine_)) {
+    opened_ = std::move(opened);
+    opened_->model = owning_its_bytes(std::move(opened_->model));
+  }
   if (replays_per_binding(*engine_) || (options_.fall_back_after_run && engine_->backends.size() > 1)) {
     model_ = owning_its_bytes(std::move(model));
   }
@@ -63,8 +82,27 @@ std::shared_ptr<const Engine> Core::engine() const {
 
 std::shared_ptr<const Engine> Core::engine_for_binding() const {
   std::shared_ptr<const Engine> shared = engine();
-  return replays_per_binding(*shared) ? load_engine(*model_, options_, shared->backends, Use::one_binding)
-                                      : shared;
+  if (!replays_per_binding(*shared)) return shared;
+  return opened_ ? load_engine(opened_->model, opened_->options, shared->backends, Use::one_binding)
+                 : load_engine(*model_, options_, shared->backends, Use::one_binding);
+}
+
+void Core::admit(const Engine& engine, std::span<const Shape> shapes) const {
+  if (engine.backend != profiled_backend_) return;  // a run has fallen back since
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const std::string& name = ports_.inputs[i].name;
+    const auto range = profile_.inputs.find(name);
+    if (shapes[i].empty() || range == profile_.inputs.end() || backends::covers(range->second, shapes[i]))
+      continue;
+    throw Error(outside_range(name, shapes[i], profile_, source_name_, origin_ == Origin::compiled));
+  }
+}
+
+void Core::record(std::span<const Shape> shapes) {
+  if (!options_.record_shapes) return;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    if (!shapes[i].empty()) recorder_.add(ports_.inputs[i].name, shapes[i]);
+  }
 }
 
 std::vector<Fallback> Core::fallbacks() const {

@@ -4,22 +4,48 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "session/engine.hpp"
 #include "session/model_file.hpp"
+#include "session/recorder.hpp"
 
 namespace ortkit::session {
+
+/// Throws `option-invalid` for a name in `options.dimensions` that the model does not have.
+void check_dimension_names(const ModelFile& model, const SessionOptions& options);
+
+/// A compiled model, or the cache's, that has been loaded already.
+struct Opened {
+  ModelFile model{};
+  SessionOptions options{};  ///< Those that it was loaded with.
+  std::shared_ptr<const Engine> engine{};
+  std::vector<Fallback> fallbacks{};
+  Origin origin = Origin::source;
+  ShapeProfile profile{};     ///< What it was compiled for.
+  std::string source_name{};  ///< What it was compiled from.
+};
 
 /// What a `Session` and its bindings share: a loaded model, and the record of how it came to be where it is.
 class Core {
  public:
-  /// `options` have been validated.
-  Core(ModelFile model, SessionOptions options);
+  /// `options` have been validated. Without `opened`, it loads `model` itself.
+  Core(ModelFile model, SessionOptions options, std::optional<Opened> opened = {});
 
   const SessionOptions& options() const { return options_; }
   const Ports& ports() const { return ports_; }
   const Metadata& metadata() const { return metadata_; }
+  Origin origin() const { return origin_; }
+
+  /// Whether runs must call the next two, with a shape for each input: an empty one if it is no tensor.
+  bool watches_shapes() const { return options_.record_shapes || !profile_.inputs.empty(); }
+  /// Before a run. Throws `shape-profile` for a shape that the engine was not built for.
+  void admit(const Engine& engine, std::span<const Shape> shapes) const;
+  /// After a run that succeeded.
+  void record(std::span<const Shape> shapes);
+  ShapeProfile recorded_profile() const { return recorder_.profile(); }
 
   /// It changes only when a run falls back.
   std::shared_ptr<const Engine> engine() const;
@@ -38,6 +64,13 @@ class Core {
   Metadata metadata_;
   Ports ports_;
   std::optional<ModelFile> model_;  // kept only if it may have to be loaded again
+  std::optional<Opened> opened_;    // the same
+  Origin origin_ = Origin::source;
+
+  ShapeProfile profile_;
+  std::string profiled_backend_;
+  std::string source_name_;
+  ShapeRecorder recorder_;
 
   mutable std::mutex state_mutex_;
   std::shared_ptr<const Engine> engine_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "session/load.hpp"
+#include "session/ranges.hpp"
 
 namespace ortkit::session {
 namespace {
@@ -23,12 +24,15 @@ void record_idle_backends(const Engine& engine, const ModelFile& model, std::vec
 }  // namespace
 
 std::shared_ptr<const Engine> open_engine(const ModelFile& model, const SessionOptions& options,
-                                          std::vector<Backend> backends, std::vector<Fallback>& fallbacks) {
+                                          std::vector<Backend> backends, std::vector<Fallback>& fallbacks,
+                                          const Attempt& attempt) {
   const std::string wanted(backends.front().name());
   std::vector<Finding> first_findings;
   while (!backends.empty()) {
     try {
-      std::shared_ptr<const Engine> engine = load_engine(model, options, backends);
+      settle_profile(backends, model, options);
+      std::shared_ptr<const Engine> engine =
+          attempt ? attempt(backends) : load_engine(model, options, backends);
       record_idle_backends(*engine, model, fallbacks);
       return engine;
     } catch (const BackendFault& fault) {

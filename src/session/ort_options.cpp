@@ -62,7 +62,7 @@ backends::Fields session_fields(SessionOptions& options) {
            flag_field("fall_back_after_run", options.fall_back_after_run),
            flag_field("preload", options.preload), path_field("profiling", options.profiling),
            choice_field("log_level", options.log_level, {"verbose", "info", "warning", "error"}),
-           flag_field("telemetry", options.telemetry)},
+           flag_field("telemetry", options.telemetry), bytes_field("cache_limit", options.cache_limit, 0)},
           &options.raw};
 }
 
@@ -122,7 +122,8 @@ runtime::Handle<OrtSessionOptions> make_ort_options(const runtime::Runtime& ort,
   }
   for (const auto& [key, value] : options.raw) {
     try {
-      ort.check(ort->AddSessionConfigEntry(to, key.c_str(), value.c_str()));
+      ort.check(key == save_optimized_key ? ort->SetOptimizedModelFilePath(to, text::path(value).c_str())
+                                          : ort->AddSessionConfigEntry(to, key.c_str(), value.c_str()));
     } catch (const runtime::Failure& failure) {
       invalid_option("session.raw." + key, failure.message);
     }

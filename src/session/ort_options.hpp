@@ -6,6 +6,9 @@
 
 namespace ortkit::session {
 
+/// A raw option of our own: the file that ONNX Runtime saves the optimised model to.
+inline constexpr const char* save_optimized_key = "ortkit.save_optimized";
+
 /// The session's own options that can be set from text, as "session.KEY".
 backends::Fields session_fields(SessionOptions& options);
 

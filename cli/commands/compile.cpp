@@ -1,0 +1,142 @@
+#include "ortkit/compile.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "cli/command.hpp"
+#include "cli/compilation.hpp"
+#include "cli/inputs.hpp"
+#include "cli/session_arguments.hpp"
+#include "cli/supervisor.hpp"
+#include "cli/terminal.hpp"
+#include "compile/build.hpp"
+#include "compile/job.hpp"
+#include "graph/edit.hpp"
+#include "platform/system.hpp"
+#include "tensor/shape.hpp"
+#include "tools/values/read.hpp"
+
+namespace ortkit::cli {
+namespace {
+
+// Splits NAME=VALUE after the name of an input, which may itself hold a '='.
+std::pair<const ValueSpec&, std::string> named_input(const std::string& option, const std::string& word,
+                                                     const std::vector<ValueSpec>& inputs) {
+  for (const ValueSpec& input : inputs) {
+    if (word.starts_with(input.name + "=")) return {input, word.substr(input.name.size() + 1)};
+  }
+  if (!text::contains(word, "=")) {
+    usage_error(option, fmt::format("{} takes NAME={}, but got '{}'", option,
+                                    option == "--constant" ? "FILE" : "DIMS", word));
+  }
+  const std::string name = word.substr(0, word.find('='));
+  throw Error({.code = Code::input_mismatch,
+               .subject = name,
+               .summary = fmt::format("the model has no input '{}'", name),
+               .fix = text::suggest(name, tensor::names_of(inputs))});
+}
+
+class Compile : public Command {
+ public:
+  About about() const override {
+    return {.name = "compile",
+            .summary = "Optimise a model once, for a fast start, and check the result against it",
+            .examples =
+                "Examples:\n  ortkit compile rec.onnx -o rec.cpu.onnx --input lines/\n"
+                "  ortkit compile rec.onnx -o rec.trt.onnx --backend tensorrt --profile rec.profile.json\n"
+                "  ortkit compile vad.onnx -o vad16k.onnx --fix-shape input=1x576 --constant sr=sr.npy "
+                "--portable",
+            .position = 50,
+            .supervised = !serves_job_};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.required("model", "FILE", model_, "The ONNX model");
+    arguments.required("-o,--output", "FILE", output_, "The compiled model");
+    arguments.option("--fix-shape", "NAME=DIMS", shapes_, "Give an input one shape, such as x=1x3x48x320");
+    arguments.option("--constant", "NAME=FILE", constants_,
+                     "Give an input one value; it is an input no more");
+    arguments.flag("--portable", options_.portable,
+                   "Only standard operators, for any ONNX Runtime on any hardware");
+    arguments.flag("--force", options_.force, "Replace the output if it exists");
+    arguments.option("--rtol", "R", options_.rtol,
+                     "The relative error to accept; the default suits the precision");
+    arguments.option("--atol", "A", options_.atol,
+                     "The absolute error to accept; the default suits each output's size");
+    inputs_.declare(arguments);
+    session_.declare(arguments);
+    arguments.group("");  // hidden
+    arguments.flag("--serve-job", serves_job_, "Be the child process of another compile");
+  }
+
+  void run(const Common&, Report& report) override {
+    if (serves_job_) return compile::serve_job(model_, output_);
+    const auto started = std::chrono::steady_clock::now();
+    options_.session = session_.options();
+    options_.command = platform::executable_path();
+    read_inputs();
+    const CompileReport result = compile_with_progress();
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
+
+    for (const Fallback& fallback : result.fallbacks) note_fallback(fallback);
+    if (!result.compilation.verified)
+      note("the result was not compared with the source: " + result.compilation.reason);
+    std::error_code unknown;
+    const std::uint64_t bytes = std::filesystem::file_size(output_, unknown);
+    report.fields["output"] = text::utf8(output_);
+    report.fields["bytes"] = bytes;
+    report.fields["seconds"] = elapsed.count();
+    report.fields["backend"] = result.compilation.backend;
+    report.fields["fallbacks"] = to_json(result.fallbacks);
+    report.fields["verified"] = result.compilation.verified;
+    describe_compilation(result.compilation, report);
+    report.line("\nwrote {} ({}) in {:.1f} s", text::printable(text::utf8(output_)), text::byte_size(bytes),
+                elapsed.count());
+  }
+
+ private:
+  void read_inputs() {
+    if (shapes_.empty() && constants_.empty() && !inputs_.any()) return;
+    auto model = session::ModelFile::read(model_);
+    std::vector<ValueSpec> inputs;
+    for (const graph::ValueInfo& input : model.onnx.graph.inputs) inputs.push_back(input.spec);
+    for (const std::string& word : shapes_) {
+      const auto [input, dims] = named_input("--fix-shape", word, inputs);
+      const std::optional<Shape> shape = tensor::parse_dims(dims);
+      if (!shape) usage_error("--fix-shape", fmt::format("'{}' is not a shape like 1x3x48x320", dims));
+      if (!options_.shapes.emplace(input.name, *shape).second)
+        usage_error("--fix-shape", fmt::format("--fix-shape names '{}' twice", input.name));
+    }
+    for (const std::string& word : constants_) {
+      const auto [input, file] = named_input("--constant", word, inputs);
+      if (options_.constants.find(input.name) != nullptr)
+        usage_error("--constant", fmt::format("--constant names '{}' twice", input.name));
+      options_.constants.add(input.name, tools::read_input(text::path(file), input, note));
+    }
+    compile::narrow(model.onnx, options_);
+    if (inputs_.any()) options_.samples = inputs_.samples(graph::required_inputs(model.onnx), Fill::always);
+  }
+
+  CompileReport compile_with_progress() {
+    Progress progress("reading the model");
+    options_.progress = [&](std::string_view activity) {
+      announce(activity);
+      progress.update(std::string(activity));
+    };
+    return compile_model(model_, output_, options_);
+  }
+
+  std::filesystem::path model_;
+  std::filesystem::path output_;
+  std::vector<std::string> shapes_;
+  std::vector<std::string> constants_;
+  bool serves_job_ = false;
+  CompileOptions options_;
+  InputArguments inputs_;
+  SessionArguments session_;
+};
+
+const Registered<Compile> compile_command;
+
+}  // namespace
+}  // namespace ortkit::cli

@@ -1,0 +1,101 @@
+#include "backends/profile.hpp"
+
+#include <cmath>
+
+#include "cli/command.hpp"
+#include "cli/compilation.hpp"
+#include "cli/inputs.hpp"
+#include "compile/import/import.hpp"
+#include "platform/file.hpp"
+#include "session/ports.hpp"
+#include "session/ranges.hpp"
+#include "session/recorder.hpp"
+
+namespace ortkit::cli {
+namespace {
+
+class Profile : public Command {
+ public:
+  About about() const override {
+    return {
+        .name = "profile",
+        .summary = "Make the shape profile that TensorRT needs, from sample inputs or another tool's file",
+        .examples =
+            "Examples:\n  ortkit profile rec.onnx -o rec.profile.json --input lines/ --headroom 0.25\n"
+            "  ortkit profile det.onnx -o det.profile.json --from inference.yml\n"
+            "  ortkit profile rec.onnx -o rec.profile.json --from rec.profile.json --shape x=8x3x48x2304",
+        .position = 60,
+        .supervised = false};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.required("model", "FILE", model_, "The ONNX model");
+    arguments.required("-o,--output", "FILE", output_, "The profile to write");
+    arguments.option("--from", "FILE", from_,
+                     "A profile, Paddle's shape range file, an inference.yml, or trtexec's arguments, in a "
+                     "file or as they are. Inputs widen it");
+    arguments.option("--headroom", "FRACTION", headroom_,
+                     "Raise max by this much, such as 0.25, in the dimensions that vary");
+    inputs_.declare(arguments);
+  }
+
+  void run(const Common&, Report& report) override {
+    if (!from_ && !inputs_.any())
+      usage_error("--input", "a profile needs shapes",
+                  {"give sample inputs with --input, or another tool's ranges with --from"});
+    if (headroom_ < 0 || !std::isfinite(headroom_))
+      usage_error("--headroom", fmt::format("--headroom must be 0 or more, but is {}", headroom_));
+    const auto model = session::ModelFile::read(model_);
+    if (std::error_code ignored; std::filesystem::equivalent(model_, output_, ignored))
+      usage_error("--output", "--output names the model itself");
+    const std::vector<ValueSpec> inputs = session::sized_inputs(model, {});
+
+    ShapeProfile profile = from_ ? import_from(*from_, inputs) : ShapeProfile();
+    backends::check_ranges(profile);
+    const std::vector<Values> samples =
+        inputs_.any() ? inputs_.samples(inputs, Fill::always) : std::vector<Values>();
+    session::widen(profile, shapes_in(samples, inputs));
+    session::check_profile_fits(profile, model, {});
+    if (headroom_ > 0) session::add_headroom(profile, inputs, headroom_);
+    profile.save(output_);
+
+    report.fields["output"] = text::utf8(output_);
+    report.fields["samples"] = samples.size();
+    report.fields["profile"] = Json::parse(backends::format_profile(profile));
+    describe_profile(profile, report);
+    report.line("\nwrote {}", text::printable(text::utf8(output_)));
+  }
+
+ private:
+  static ShapeProfile import_from(const std::string& from, std::span<const ValueSpec> inputs) {
+    std::error_code ignored;
+    if (text::contains(text::lower(from), "shapes=") && !std::filesystem::exists(text::path(from), ignored)) {
+      return compile::import_profile(from, "--from", inputs);
+    }
+    return compile::import_profile(text::chars(platform::FileBytes(text::path(from)).bytes()), from, inputs);
+  }
+
+  static ShapeProfile shapes_in(const std::vector<Values>& samples, std::span<const ValueSpec> inputs) {
+    session::ShapeRecorder recorder;
+    for (const Values& sample : samples) {
+      for (const ValueSpec& input : inputs) {
+        const Value* value = sample.find(input.name);
+        if (value == nullptr || value->kind() != Kind::tensor) continue;
+        session::check_shape(input, value->shape());
+        if (!value->shape().empty()) recorder.add(input.name, value->shape());
+      }
+    }
+    return recorder.profile();
+  }
+
+  std::filesystem::path model_;
+  std::filesystem::path output_;
+  std::optional<std::string> from_;
+  double headroom_ = 0;
+  InputArguments inputs_;
+};
+
+const Registered<Profile> profile_command;
+
+}  // namespace
+}  // namespace ortkit::cli

@@ -1,0 +1,139 @@
+#include "compile/assemble.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "compile/record.hpp"
+#include "graph/edit.hpp"
+#include "graph/external.hpp"
+#include "graph/read.hpp"
+#include "graph/walk.hpp"
+#include "graph/write.hpp"
+#include "platform/file.hpp"
+#include "tensor/shape.hpp"
+
+namespace ortkit::compile {
+namespace {
+
+namespace fs = std::filesystem;
+
+graph::Attribute text_attribute(std::string name, std::string value) {
+  graph::Attribute attribute{.name = std::move(name), .type = graph::Attribute::Type::string, .graphs = {}};
+  attribute.strings.push_back(std::move(value));
+  return attribute;
+}
+
+}  // namespace
+
+graph::Model with_all_weights(const session::ModelFile& model) {
+  graph::Model onnx = model.onnx;
+  graph::load_external_data(onnx,
+                            [&](const std::string& location) { return model.folder / text::path(location); });
+  return onnx;
+}
+
+graph::Model read_saved(const fs::path& file, const session::ModelFile& source) {
+  const platform::FileBytes saved(file, Code::output_failed);
+  graph::Model onnx = graph::parse(saved.bytes(), saved.owner());
+  // It leaves some tensors pointing at the source's files.
+  graph::load_external_data(onnx, [&](const std::string& location) {
+    const fs::path beside = file.parent_path() / text::path(location);
+    std::error_code ignored;
+    return fs::exists(beside, ignored) ? beside : graph::find_beside(location, source.folder, source.path);
+  });
+  return onnx;
+}
+
+void restore_interface(graph::Model& result, const graph::Model& source, bool narrowed) {
+  graph::unlist_constants(result);
+  // An initializer that the caller may override stays an input only while it has its default.
+  std::set<std::string> kept;
+  for (const ValueSpec& input : graph::required_inputs(source)) kept.insert(input.name);
+  if (source.ir_version >= 4) {
+    for (const graph::Tensor& tensor : result.graph.initializers) kept.insert(tensor.name);
+    for (const graph::SparseTensor& sparse : result.graph.sparse_initializers)
+      kept.insert(sparse.values.name);
+  }
+  result.graph.inputs = source.graph.inputs;
+  std::erase_if(result.graph.inputs,
+                [&](const graph::ValueInfo& input) { return !kept.contains(input.spec.name); });
+
+  const std::vector<graph::ValueInfo> inferred = std::exchange(result.graph.outputs, source.graph.outputs);
+  for (graph::ValueInfo& output : result.graph.outputs) {
+    const auto found = std::ranges::find_if(
+        inferred, [&](const graph::ValueInfo& other) { return other.spec.name == output.spec.name; });
+    if (found != inferred.end() && (narrowed || output.spec.kind == Kind::none || !output.spec.dims))
+      output = *found;
+  }
+
+  result.graph.name = source.graph.name;
+  result.producer = source.producer;
+  result.producer_version = source.producer_version;
+  result.domain = source.domain;
+  result.version = source.version;
+  result.description = source.description;
+  // A provider may have added entries that it reads back.
+  std::erase_if(result.metadata, [&](const auto& entry) {
+    return std::ranges::count(source.metadata, entry.first, &std::pair<std::string, std::string>::first) > 0;
+  });
+  result.metadata.insert(result.metadata.begin(), source.metadata.begin(), source.metadata.end());
+  std::erase_if(result.metadata,
+                [](const auto& entry) { return entry.first == record_key; });  // a portable source's
+  graph::drop_unused_opsets(result);
+}
+
+graph::Model wrap_engine(const graph::Model& source, const fs::path& engine, bool embed) {
+  graph::Model model{.ir_version = std::max<std::int64_t>(source.ir_version, 4), .opsets = source.opsets};
+  std::erase_if(model.opsets, [](const graph::Opset& opset) { return !opset.domain.empty(); });
+  model.opsets.push_back({"com.microsoft", 1});
+  model.graph.outputs = source.graph.outputs;
+
+  graph::Node& node = model.graph.nodes.emplace_back();
+  node.op = "EPContext";
+  node.name = "engine";
+  node.domain = "com.microsoft";
+  node.inputs = tensor::names_of(graph::required_inputs(source));
+  for (const graph::ValueInfo& output : source.graph.outputs) node.outputs.push_back(output.spec.name);
+  node.attributes.push_back({.name = "embed_mode",
+                             .type = graph::Attribute::Type::integer,
+                             .integers = {embed ? 1 : 0},
+                             .graphs = {}});
+  node.attributes.push_back(text_attribute("source", "TensorrtExecutionProvider"));
+  node.attributes.push_back(
+      text_attribute("ep_cache_context", embed ? std::string(text::chars(platform::FileBytes(engine).bytes()))
+                                               : text::utf8(engine.filename())));
+  return model;
+}
+
+void write_model(graph::Model model, const fs::path& file, const std::string& data_name, bool split) {
+  if (split || !graph::fits_one_file(model))
+    graph::store_external_data(model, file.parent_path() / text::path(data_name));
+  platform::write_file(file, text::bytes(graph::serialize(model)));
+}
+
+std::string nonstandard_operator(const graph::Model& model) {
+  std::string found;
+  const auto look = [&](const graph::Node& node) {
+    const auto defines = [&](const graph::Function& function) {
+      return function.domain == node.domain && function.name == node.op;
+    };
+    if (!found.empty() || node.domain.empty() || node.domain.starts_with("ai.onnx.ml") ||
+        node.domain == "ai.onnx.preview.training")
+      return;
+    if (std::ranges::none_of(model.functions, defines)) found = node.domain + "." + node.op;
+  };
+  graph::for_each_node(model.graph, look);
+  for (const graph::Function& function : model.functions) graph::for_each_node(function, look);
+  return found;
+}
+
+bool has_precision_casts(const graph::Model& model) {
+  bool found = false;
+  graph::for_each_node(model.graph, [&](const graph::Node& node) {
+    found = found || node.name.starts_with("InsertedPrecisionFreeCast");
+  });
+  return found;
+}
+
+}  // namespace ortkit::compile

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "ortkit/compile.hpp"
+#include "session/engine.hpp"
+#include "session/model_file.hpp"
+
+namespace ortkit::compile {
+
+/// What to compile.
+struct Order {
+  const session::ModelFile& source;
+  const CompileOptions& options;
+  std::string source_hash;
+  /// The files beside the result get names that start with this.
+  std::string stem;
+  /// The cache wants what loading the source would give, or nothing; and its result may be several files.
+  bool for_cache = false;
+};
+
+inline constexpr const char* built_name = "model.onnx";
+
+/// A result that has been loaded and compared.
+struct Built {
+  std::filesystem::path folder{};  ///< It holds `built_name`, and nothing but that and its files.
+  Compilation record{};
+  std::shared_ptr<const session::Engine> engine{};
+  /// Only for the cache: the model is not compiled, but TensorRT's engines for its parts lie beside it.
+  bool is_engine_folder = false;
+};
+
+/// Compiles for the first of `backends`, below `work`. Throws `BackendFault`, or else `Error`.
+Built build(const Order& order, std::span<const Backend> backends, const std::filesystem::path& work);
+
+/// Fixes the shapes, named dimensions and values that `options` asks for. Throws `input-mismatch`.
+void narrow(graph::Model& model, const CompileOptions& options);
+
+}  // namespace ortkit::compile

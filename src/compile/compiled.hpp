@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "ortkit/compile.hpp"
+#include "session/core.hpp"
+
+/// Loading a model that is compiled already.
+namespace ortkit::compile {
+
+/// Loads it on exactly these backends, with no check of its fit, and with optimisation off if it `is_final`.
+/// Throws `BackendFault`, or else `Error`.
+session::Opened load_compiled(session::ModelFile model, bool is_final, const SessionOptions& options,
+                              std::span<const Backend> backends);
+
+/// Loads it on the listed backend that it was compiled for. With a record, it first checks that this machine
+/// fits, and throws `compiled-model-stale` if not. Without one it is another tool's EPContext model.
+session::Opened open_compiled(const session::ModelFile& model, const std::optional<Compilation>& record,
+                              const SessionOptions& options);
+
+}  // namespace ortkit::compile

@@ -1,0 +1,163 @@
+#include "compile/job.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "platform/console.hpp"
+#include "platform/file.hpp"
+#include "platform/process.hpp"
+#include "session/load.hpp"
+#include "session/ort_options.hpp"
+
+namespace ortkit::compile {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int job_version = 1;
+
+// These are MessagePack, because a path need not be valid UTF-8.
+void write_message(const fs::path& file, const nlohmann::json& message) {
+  platform::write_file(file,
+                       std::as_bytes(std::span<const std::uint8_t>(nlohmann::json::to_msgpack(message))));
+}
+
+nlohmann::json read_message(const fs::path& file) {
+  return nlohmann::json::from_msgpack(platform::read_text(file).value_or(""), true, false);
+}
+
+std::vector<std::string> spell_paths(const std::vector<fs::path>& paths) {
+  std::vector<std::string> spelt;
+  for (const fs::path& path : paths) spelt.push_back(text::utf8(path));
+  return spelt;
+}
+
+nlohmann::json pack_job(const fs::path& model, SessionOptions options) {
+  nlohmann::json backends;
+  for (const Backend& backend : options.backends)
+    backends.push_back({{"name", backend.name()}, {"options", backend.options()}});
+  return {{"version", job_version},
+          {"model", text::utf8(model)},
+          {"backends", std::move(backends)},
+          {"session", session::session_fields(options).to_text()},
+          {"dimensions", options.dimensions},
+          {"runtime", text::utf8(options.runtime)},
+          {"search", spell_paths(options.search)},
+          {"operator_libraries", spell_paths(options.operator_libraries)}};
+}
+
+SessionOptions unpack_options(const nlohmann::json& job) {
+  SessionOptions options{.backends = {},
+                         .dimensions = job.at("dimensions"),
+                         .runtime = text::path(job.at("runtime").get<std::string>())};
+  for (const nlohmann::json& entry : job.at("backends")) {
+    Backend& backend =
+        options.backends.emplace_back(Backend::parse(entry.at("name").get<std::string>()).front());
+    for (const auto& [key, value] : entry.at("options").get<RawOptions>()) backend.set(key, value);
+  }
+  for (const auto& [key, value] : job.at("session").get<RawOptions>())
+    session::session_fields(options).set(key, value);
+  for (const std::string path : job.at("search")) options.search.push_back(text::path(path));
+  for (const std::string path : job.at("operator_libraries"))
+    options.operator_libraries.push_back(text::path(path));
+  return options;
+}
+
+nlohmann::json pack_outcome(const Outcome& outcome) {
+  nlohmann::json findings = nlohmann::json::array();
+  for (const Finding& finding : outcome.findings) {
+    findings.push_back(nlohmann::json::array(
+        {finding.code, finding.subject, finding.summary, finding.evidence, finding.fix}));
+  }
+  return nlohmann::json::array(
+      {findings, outcome.faulty_backend, outcome.optimizer, outcome.backend, outcome.nodes});
+}
+
+Outcome unpack_outcome(const nlohmann::json& packed) {
+  Outcome outcome{{}, packed.at(1), packed.at(2), packed.at(3), packed.at(4)};
+  for (const nlohmann::json& finding : packed.at(0)) {
+    outcome.findings.push_back({finding.at(0), finding.at(1), finding.at(2), finding.at(3), finding.at(4)});
+  }
+  return outcome;
+}
+
+}  // namespace
+
+Outcome run_job(const session::ModelFile& model, SessionOptions options,
+                const std::function<void(std::string_view)>& at_work) {
+  Outcome outcome;
+  const LogLevel wanted = std::exchange(options.log_level, LogLevel::verbose);
+  options.log = [&, log = options.log](LogLevel level, std::string_view message) {
+    constexpr std::string_view starts = "Applying graph transformer ";
+    if (message.starts_with(starts) || message.starts_with("GraphTransformer ")) {
+      const bool is_done = text::contains(message, "with status: OK");
+      if (message.starts_with(starts))
+        outcome.optimizer = text::split(message.substr(starts.size()), ' ').front();
+      if (is_done) outcome.optimizer.clear();
+      if (at_work) at_work(outcome.optimizer);
+    }
+    // It warns that the result suits only this machine, which is what the record is for.
+    if (log && level >= wanted && !message.starts_with("Serializing optimized model")) log(level, message);
+  };
+  try {
+    const std::shared_ptr<const session::Engine> engine =
+        session::load_engine(model, options, options.backends);
+    outcome.backend = engine->backend;
+    for (const auto& [backend, count] : engine->placement.counts) outcome.nodes += count;
+  } catch (const session::BackendFault& fault) {
+    outcome.findings = fault.findings();
+    outcome.faulty_backend = fault.name;
+  } catch (const Error& error) {
+    outcome.findings = error.findings();
+  }
+  return outcome;
+}
+
+Outcome run_job_apart(const fs::path& command, const fs::path& model, const SessionOptions& options,
+                      const fs::path& folder) {
+  const fs::path job = folder / "job";
+  const fs::path answer = folder / "outcome";
+  write_message(job, pack_job(model, options));
+  const platform::ChildResult child = platform::run_child(
+      {.program = command,
+       .arguments = {"compile", text::utf8(job), "-o", text::utf8(answer), "--serve-job"}});
+  if (const nlohmann::json packed = read_message(answer); packed.is_array()) return unpack_outcome(packed);
+
+  using End = platform::ChildResult::End;
+  if (child.end == End::interrupted)
+    throw Error({.code = Code::cancelled, .subject = "compile", .summary = "stopped by " + child.cause});
+  if (child.end == End::exited && child.output.empty()) {
+    throw Error({.code = Code::option_invalid,
+                 .subject = "command",
+                 .summary = fmt::format("'{}' did not act as the ortkit command: it ended with {}",
+                                        text::utf8(command), child.cause)});
+  }
+  const std::vector<std::string_view> lines = text::split(child.output, '\n');
+  const std::string optimizer(lines.size() > 1 ? lines[lines.size() - 2] : "");
+  return {.findings = {{.code = Code::runtime_crashed,
+                        .subject = "onnxruntime",
+                        .summary = "ONNX Runtime crashed " +
+                                   (optimizer.empty() ? "while loading the model" : "in " + optimizer),
+                        .evidence = {"the process ended with " + child.cause},
+                        .fix = {"try another version of ONNX Runtime with --runtime"}}},
+          .optimizer = optimizer};
+}
+
+void serve_job(const fs::path& job, const fs::path& outcome) {
+  const nlohmann::json packed = read_message(job);
+  if (!packed.is_object() || packed.value("version", 0) != job_version) {
+    throw Error({.code = Code::file_invalid,
+                 .subject = text::utf8(job),
+                 .summary = "the job comes from another version of ortkit"});
+  }
+  const auto model = session::ModelFile::read(text::path(packed.at("model").get<std::string>()));
+  const auto at_work = [](std::string_view optimizer) {
+    platform::write_output(std::string(optimizer) + '\n');
+  };
+  at_work("");
+  write_message(outcome, pack_outcome(run_job(model, unpack_options(packed), at_work)));
+}
+
+}  // namespace ortkit::compile

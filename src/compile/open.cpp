@@ -1,0 +1,28 @@
+#include "compile/open.hpp"
+
+#include <optional>
+#include <utility>
+
+#include "compile/cache.hpp"
+#include "compile/compiled.hpp"
+#include "compile/record.hpp"
+
+namespace ortkit::compile {
+
+std::shared_ptr<session::Core> open(session::ModelFile model, SessionOptions options) {
+  session::check_dimension_names(model, options);
+  std::optional<Compilation> record = record_of(model.onnx);
+  if (record && is_final(*record)) options.optimization = Optimization::none;
+  if (record && record->form == Compilation::Form::portable) record.reset();  // an ordinary model
+
+  std::optional<session::Opened> opened;
+  if (record || has_context(model.onnx)) {
+    options.fall_back_after_run = false;  // no other backend could load it
+    opened = open_compiled(model, record, options);
+  } else if (uses_cache(options)) {
+    opened = open_cached(model, options);
+  }
+  return std::make_shared<session::Core>(std::move(model), std::move(options), std::move(opened));
+}
+
+}  // namespace ortkit::compile

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ortkit/compile.hpp"
+
+namespace ortkit::compile {
+
+/// How much to do to a model. When an attempt fails, the next does a little less.
+struct Recipe {
+  Compilation::Form form = Compilation::Form::optimized;
+  Optimization optimization = Optimization::all;
+  std::vector<std::string> left_out{};  ///< ONNX Runtime's optimisers, by name.
+  std::vector<std::string> notes{};     ///< Each step back, and its cause.
+  bool retreated = false;
+
+  /// The most that can be done for this backend.
+  static Recipe first(const Backend& backend, const CompileOptions& options);
+
+  /// For a backend that turns out to save nothing of its own.
+  void make_portable();
+
+  /// Leaves out `optimizer`, or without one a whole level. False if nothing is left to give up.
+  bool retreat(const Finding& cause, const std::string& optimizer);
+
+  /// Sets the options that make ONNX Runtime do this much.
+  void apply(SessionOptions& options) const;
+};
+
+}  // namespace ortkit::compile
