@@ -3,6 +3,7 @@
 #include <set>
 #include <system_error>
 
+#include "base/finding.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
 #include "cli/preview.hpp"
@@ -35,9 +36,10 @@ class VerifyCommand final : public Command {
     arguments.group("Comparison");
     arguments.option("--data", "DIR", data_,
                      "A folder of input_N.pb and output_N.pb, or of test_data_set_N folders. Without it, the "
-                     "reference is MODEL on the CPU with optimisation off");
-    arguments.option("--reference", "MODEL", reference_,
-                     "Run this model as the reference, such as the original of a converted one");
+                     "reference is MODEL on the CPU");
+    arguments.option(
+        "--reference", "MODEL", reference_,
+        "Compare with this model, such as the original of a converted one, on the CPU with optimisation off");
     arguments.option("--rtol", "NUMBER", tolerance_.rtol, "Relative tolerance for floats; 1e-3 by default");
     arguments.option("--atol", "NUMBER", tolerance_.atol, "Absolute tolerance; 1e-7 by default");
     arguments.flag("--find-node", find_node_, "If an output differs, find the first node that diverges");
@@ -65,7 +67,7 @@ class VerifyCommand final : public Command {
     report.fields["atol"] = tolerance_.atol;
     report_verdicts(verdicts_, samples_, tolerance_, report);
 
-    if (report.findings.empty()) {
+    if (!suspect_) {
       report.line("{} with {}, within rtol {:g} and atol {:g}", paint("agrees", Style::green),
                   text::printable(reference_name()), tolerance_.rtol, tolerance_.atol);
     } else if (unsteady_) {
@@ -73,7 +75,7 @@ class VerifyCommand final : public Command {
           "two runs of the reference differ too, so the model is not deterministic");
       report.findings.front().fix = {"export it in inference mode, without random operators such as Dropout"};
     } else if (find_node_) {
-      search(options, report);
+      search(*suspect_, options, report);
     } else {
       std::vector<std::string>& fix = report.findings.front().fix;
       fix.insert(fix.begin(), "find the first node that diverges: --find-node");
@@ -81,6 +83,12 @@ class VerifyCommand final : public Command {
   }
 
  private:
+  // The first sample with outputs that differ.
+  struct Suspect {
+    Values inputs;
+    std::vector<std::string> outputs;
+  };
+
   void check_arguments() const {
     for (const auto& [option, number] :
          {std::pair("--rtol", tolerance_.rtol), std::pair("--atol", tolerance_.atol)}) {
@@ -98,8 +106,14 @@ class VerifyCommand final : public Command {
 
   std::string reference_name() const {
     if (data_) return fmt::format("the data in '{}'", text::utf8(*data_));
-    return fmt::format("{}the CPU with optimisation off",
-                       reference_ ? fmt::format("'{}' on ", text::utf8(*reference_)) : "");
+    return reference_ ? fmt::format("'{}' on the CPU with optimisation off", text::utf8(*reference_))
+                      : "the CPU";
+  }
+
+  SessionOptions reference_options(const SessionOptions& options) const {
+    SessionOptions plain = tools::reference_options(options);
+    if (!data_ && !reference_) plain.optimization = options.optimization;  // only the backend is in question
+    return plain;
   }
 
   void compare_with_data(const Session& session, std::span<const std::filesystem::path> sets) {
@@ -128,8 +142,14 @@ class VerifyCommand final : public Command {
 
   void compare_with_model(const Session& session, const SessionOptions& options) {
     const std::vector<Sample> samples = inputs_.read(session.inputs(), Fill::if_asked);
-    const Session reference = as_reference(
-        [&] { return open_session(reference_.value_or(model_), tools::reference_options(options)); });
+    const Session reference =
+        as_reference([&] { return open_session(reference_.value_or(model_), reference_options(options)); });
+    if (!reference_ && session.backend() == "cpu") {
+      note(
+          fmt::format("this compares the CPU with itself: name a --backend, or check ONNX Runtime's "
+                      "optimisations with --reference {}",
+                      text::shell_word(text::utf8(model_))));
+    }
     const std::vector<std::string> shared = shared_outputs(session, reference);
     Progress progress("comparing");
     for (const Sample& sample : samples) {
@@ -193,23 +213,28 @@ class VerifyCommand final : public Command {
     samples_.push_back(std::move(sample));
   }
 
-  void search(const SessionOptions& options, Report& report) const {
+  void search(const Suspect& suspect, const SessionOptions& options, Report& report) const {
     const std::string activity = "searching for the first node that diverges";
     announce(activity);
     Progress progress(activity);
-    const tools::TracedModel model(model_, options);
-    const tools::TracedModel reference(reference_.value_or(model_), tools::reference_options(options));
-    const Suspect& suspect = suspect_.value();
-    const auto step = [&](std::size_t done, std::size_t total) { progress.update(activity, done, total); };
-    report_search(tools::find_divergence(model, reference, suspect.inputs, suspect.outputs, tolerance_, step),
-                  data_.has_value(), report);
+    const tools::TracedModel reference(reference_.value_or(model_), reference_options(options));
+    const auto search_with = [&](const SessionOptions& side) {
+      const auto step = [&](std::size_t done, std::size_t total) { progress.update(activity, done, total); };
+      return tools::find_divergence(tools::TracedModel(model_, side), reference, suspect.inputs,
+                                    suspect.outputs, tolerance_, step);
+    };
+    std::optional<tools::Search> found;
+    if (std::error_code ignored; reference_ && !std::filesystem::equivalent(*reference_, model_, ignored)) {
+      // Run alike, two files agree to the bit up to the node where they part, so no rounding can mislead.
+      try {
+        found = search_with(reference_options(options));
+      } catch (const Error& error) {
+        if (blame(error.code()) != Blame::model) throw;  // else it is made for its backend alone
+      }
+    }
+    if (!found || found->vanished) found = search_with(options);
+    report_search(*found, data_ && !reference_, report);
   }
-
-  // The first sample with outputs that differ.
-  struct Suspect {
-    Values inputs;
-    std::vector<std::string> outputs;
-  };
 
   std::filesystem::path model_;
   std::optional<std::filesystem::path> data_;

@@ -1,6 +1,7 @@
 #include "runtime/values.hpp"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "graph/write.hpp"
@@ -9,6 +10,10 @@
 
 namespace ortkit::runtime {
 namespace {
+
+// The C API's types from 24 up. It gained the 2-bit integers before float8_e8m0fnu, and ONNX after.
+constexpr int first_renumbered = 24;
+constexpr std::array renumbered{DType::uint2, DType::int2, DType::float8_e8m0fnu};
 
 Handle<OrtValue> strings_to_ort(const Runtime& ort, const Value& value) {
   auto result = ort.make(ort->ReleaseValue, ort->CreateTensorAsOrtValue, ort.host_allocator(),
@@ -71,7 +76,7 @@ std::vector<std::string> strings_from_ort(const Runtime& ort, const OrtValue* va
 Value tensor_from_ort(const Runtime& ort, Handle<OrtValue> value) {
   const auto info = ort.make(ort->ReleaseTensorTypeAndShapeInfo, ort->GetTensorTypeAndShape, value.get());
   const auto dtype =
-      static_cast<DType>(ort.get<ONNXTensorElementDataType>(ort->GetTensorElementType, info.get()));
+      dtype_from_ort(ort.get<ONNXTensorElementDataType>(ort->GetTensorElementType, info.get()));
   Shape shape(ort.get<std::size_t>(ort->GetDimensionsCount, info.get()));
   ort.check(ort->GetDimensions(info.get(), shape.data(), shape.size()));
   if (dtype == DType::string) {
@@ -90,10 +95,21 @@ Value part_from_ort(const Runtime& ort, const OrtValue* whole, std::size_t index
 
 }  // namespace
 
+DType dtype_from_ort(ONNXTensorElementDataType type) {
+  const auto index = static_cast<std::size_t>(static_cast<int>(type) - first_renumbered);
+  return index < renumbered.size() ? renumbered[index] : static_cast<DType>(type);
+}
+
+ONNXTensorElementDataType dtype_to_ort(DType dtype) {
+  const auto found = std::ranges::find(renumbered, dtype);
+  return static_cast<ONNXTensorElementDataType>(
+      found == renumbered.end() ? static_cast<int>(dtype) : first_renumbered + (found - renumbered.begin()));
+}
+
 Handle<OrtValue> wrap(const Runtime& ort, const OrtMemoryInfo* memory, DType dtype, const Shape& shape,
                       const void* data, std::size_t bytes) {
   return ort.make(ort->ReleaseValue, ort->CreateTensorWithDataAsOrtValue, memory, const_cast<void*>(data),
-                  bytes, shape.data(), shape.size(), static_cast<ONNXTensorElementDataType>(dtype));
+                  bytes, shape.data(), shape.size(), dtype_to_ort(dtype));
 }
 
 Handle<OrtValue> to_ort(const Runtime& ort, const Value& value, const ValueSpec& spec) {

@@ -8,6 +8,10 @@
 /// Conversions between our values and ONNX Runtime's.
 namespace ortkit::runtime {
 
+/// The C API numbers element types as ONNX does, but for three.
+DType dtype_from_ort(ONNXTensorElementDataType type);
+ONNXTensorElementDataType dtype_to_ort(DType dtype);
+
 /// A numeric tensor over memory that the caller keeps alive.
 Handle<OrtValue> wrap(const Runtime& ort, const OrtMemoryInfo* memory, DType dtype, const Shape& shape,
                       const void* data, std::size_t bytes);
