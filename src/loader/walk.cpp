@@ -1,0 +1,194 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "loader/tree.hpp"
+
+namespace ortkit::loader {
+namespace {
+
+std::optional<Finding> foreign_to(const Host& host, const Binary& binary) {
+  if (binary.format == host.format && (binary.architecture == host.architecture || host.architecture.empty())) return std::nullopt;
+  const auto kind = [&](const std::string& architecture, Format format) {
+    return binary.format == host.format ? architecture : fmt::format("{} ({})", architecture, to_string(format));
+  };
+  const std::string wanted = kind(host.architecture, host.format);
+  return Finding{.code = Code::library_architecture,
+                 .subject = text::utf8(binary.path.filename()),
+                 .summary = fmt::format("{} is built for {}, but {} is needed", text::utf8(binary.path),
+                                        kind(binary.architecture, binary.format), wanted),
+                 .fix = {"replace it with the build for " + wanted}};
+}
+
+class Walker {
+ public:
+  Walker(const Host& host, Shelf& shelf, const WalkOptions& options)
+      : host_(host), shelf_(shelf), options_(options), search_(Search::on(host, options.search)) {
+    if (add_resident(host.program)) program_ = Requester{tree_.nodes.front().binary.get(), host.program};
+    for (const std::filesystem::path& path : host.loaded) add_resident(path);
+  }
+
+  Tree run(const std::vector<std::filesystem::path>& roots) && {
+    for (const std::filesystem::path& path : roots) {
+      std::shared_ptr<const Binary> binary = shelf_.get(path, host_.architecture);
+      if (std::optional<Finding> foreign = foreign_to(host_, *binary)) throw Error(std::move(*foreign));
+      tree_.roots.push_back(add({.binary = std::move(binary), .path = path}));
+      link_new_nodes();
+    }
+    // What is opened late finds all the rest loaded, and brings its own needs with it.
+    for (std::size_t i = 0; i < tree_.nodes.size(); ++i) {
+      if (tree_.nodes[i].resident) continue;
+      std::vector<Need> late = tree_.nodes[i].binary->needs;
+      std::erase_if(late, [&](const Need& need) { return !is_late(need); });
+      if (options_.late_needs) std::ranges::move(options_.late_needs(*tree_.nodes[i].binary), std::back_inserter(late));
+      for (const Need& need : late) {
+        link(i, need);
+        link_new_nodes();
+      }
+    }
+    return std::move(tree_);
+  }
+
+ private:
+  static bool is_late(const Need& need) { return need.when != Need::When::load; }
+
+  std::string key(const std::string& name) const { return host_.format == Format::pe ? text::lower(name) : name; }
+
+  bool add_resident(const std::filesystem::path& path) {
+    try {
+      if (!path.empty()) add({.binary = shelf_.get(path, host_.architecture), .path = path, .resident = true});
+      return !path.empty();
+    } catch (const Error&) {
+      return false;  // it has been deleted or replaced since it was loaded
+    }
+  }
+
+  // One file is one node, by whatever path it is reached.
+  std::size_t add(Node node) {
+    const auto [entry, is_new] = by_binary_.emplace(node.binary.get(), tree_.nodes.size());
+    if (!is_new) return entry->second;
+    const std::string name = host_.format == Format::pe ? node.file() : node.binary->name;
+    if (!name.empty()) by_name_.emplace(key(name), entry->second);
+    tree_.nodes.push_back(std::move(node));
+    return entry->second;
+  }
+
+  // Breadth first: which copy wins depends on who asks first.
+  void link_new_nodes() {
+    for (; linked_ < tree_.nodes.size(); ++linked_) {
+      if (tree_.nodes[linked_].resident) continue;
+      const std::shared_ptr<const Binary> binary = tree_.nodes[linked_].binary;
+      for (const Need& need : binary->needs) {
+        if (!is_late(need)) link(linked_, need);
+      }
+    }
+  }
+
+  std::vector<Requester> chain_from(std::size_t index) const {
+    std::vector<Requester> chain;
+    for (std::optional<std::size_t> at = index; at;) {
+      const Node& node = tree_.nodes[*at];
+      chain.push_back({node.binary.get(), node.path});
+      // glibc forgets who called dlopen, so RPATH is not inherited across it.
+      const bool opened = node.parent && node.when != tree_.nodes[*node.parent].when;
+      at = opened && host_.format == Format::elf ? std::nullopt : node.parent;
+    }
+    if (program_) chain.push_back(*program_);
+    return chain;
+  }
+
+  void link(std::size_t needer, const Need& need) {
+    Link link{.need = need};
+    if (const auto known = by_name_.find(key(need.name)); known != by_name_.end()) {
+      link.outcome = Link::Outcome::found;
+      link.target = known->second;
+      link.trail.push_back({Rule::loaded, tree_.nodes[link.target].path});
+    } else if (search_->is_built_in(need.name)) {
+      link.outcome = Link::Outcome::assumed;
+    } else {
+      seek(needer, link);
+    }
+    tree_.nodes[needer].links.push_back(std::move(link));
+  }
+
+  void seek(std::size_t needer, Link& link) {
+    const std::string& name = link.need.name;
+    std::shared_ptr<const Binary> winner;
+    for (const Candidate& candidate : search_->candidates(name, chain_from(needer))) {
+      winner = attempt(candidate, link);
+      if (link.outcome != Link::Outcome::missing) break;
+    }
+    // A file that the loader finds by itself needs no preloading.
+    const std::optional<std::filesystem::path> preloaded = options_.preloaded ? options_.preloaded(name) : std::nullopt;
+    if (preloaded && (!winner || (link.trail.back().rule != Rule::search && real_path(*preloaded) != real_path(winner->path)))) {
+      link.outcome = Link::Outcome::missing;
+      winner = attempt({Rule::package, *preloaded}, link);
+    }
+    if (winner) {
+      link.target = add({.binary = std::move(winner),
+                         .path = link.trail.back().path,
+                         .parent = needer,
+                         .when = std::max(link.need.when, tree_.nodes[needer].when)});
+      if (!name.starts_with("@loader_path") && !name.starts_with('$')) by_name_.emplace(key(name), link.target);
+    } else if (link.outcome == Link::Outcome::missing && !host_.native && search_->is_usual(name)) {
+      const bool shadowed = std::ranges::any_of(link.trail, [](const Attempt& tried) { return tried.rejected.has_value(); });
+      if (!shadowed) link.outcome = Link::Outcome::assumed;
+    }
+  }
+
+  // A library for another CPU is passed over, but any other bad file ends the search.
+  std::shared_ptr<const Binary> attempt(const Candidate& candidate, Link& link) {
+    if (++attempts_ > most_attempts) {
+      throw Error({.code = Code::limit_exceeded,
+                   .subject = tree_.nodes[tree_.roots.back()].file(),
+                   .summary = fmt::format("its libraries would be sought in more than {} places", most_attempts)});
+    }
+    Attempt& tried = link.trail.emplace_back(Attempt{candidate.rule, candidate.path});
+    if (!is_present(candidate.path)) return nullptr;
+    try {
+      std::shared_ptr<const Binary> binary = shelf_.get(candidate.path, host_.architecture);
+      tried.rejected = foreign_to(host_, *binary);
+      if (tried.rejected && binary->format != host_.format) link.outcome = Link::Outcome::invalid;
+      if (tried.rejected) return nullptr;
+      if (binary->is_program && host_.format != Format::pe) {
+        throw Error({.code = Code::library_invalid, .summary = text::utf8(candidate.path) + " is a program, not a library"});
+      }
+      link.outcome = Link::Outcome::found;
+      return binary;
+    } catch (const Error& error) {
+      tried.rejected = error.findings().front();
+      link.outcome = Link::Outcome::invalid;
+      return nullptr;
+    }
+  }
+
+  static constexpr int most_attempts = 200'000;
+
+  const Host& host_;
+  Shelf& shelf_;
+  const WalkOptions& options_;
+  std::unique_ptr<Search> search_;
+  std::optional<Requester> program_;
+  Tree tree_;
+  std::map<const Binary*, std::size_t> by_binary_;
+  std::map<std::string, std::size_t> by_name_;
+  std::size_t linked_ = 0;
+  int attempts_ = 0;
+};
+
+}  // namespace
+
+std::string Node::file() const { return text::utf8(path.filename()); }
+
+std::shared_ptr<const Binary> Shelf::get(const std::filesystem::path& path, const std::string& architecture) {
+  std::shared_ptr<const Binary>& binary = binaries_[real_path(path)];
+  if (!binary) binary = std::make_shared<const Binary>(read_binary(path, depth_, architecture));
+  return binary;
+}
+
+Tree walk(const Host& host, Shelf& shelf, const std::vector<std::filesystem::path>& roots, const WalkOptions& options) {
+  return Walker(host, shelf, options).run(roots);
+}
+
+}  // namespace ortkit::loader
