@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 #include "loader/tree.hpp"
@@ -34,16 +35,19 @@ class Walker {
       std::shared_ptr<const Binary> binary = shelf_.get(path, host_.architecture);
       if (std::optional<Finding> foreign = foreign_to(host_, *binary)) throw Error(std::move(*foreign));
       tree_.roots.push_back(add({.binary = std::move(binary), .path = path}));
+      reach(tree_.roots.back());
       link_new_nodes();
     }
     // What is opened late finds all the rest loaded, and brings its own needs with it.
-    for (std::size_t i = 0; i < tree_.nodes.size(); ++i) {
-      if (tree_.nodes[i].resident) continue;
+    for (std::size_t next = 0; next < reached_.size();) {
+      const std::size_t i = reached_[next++];
       std::vector<Need> late = tree_.nodes[i].binary->needs;
       std::erase_if(late, [&](const Need& need) { return !is_late(need); });
       if (options_.late_needs) std::ranges::move(options_.late_needs(*tree_.nodes[i].binary), std::back_inserter(late));
       for (const Need& need : late) {
+        opened_.insert(tree_.nodes.size());
         link(i, need);
+        opened_.erase(tree_.nodes.size());  // it brought no new node
         link_new_nodes();
       }
     }
@@ -91,8 +95,7 @@ class Walker {
       const Node& node = tree_.nodes[*at];
       chain.push_back({node.binary.get(), node.path});
       // glibc forgets who called dlopen, so RPATH is not inherited across it.
-      const bool opened = node.parent && node.when != tree_.nodes[*node.parent].when;
-      at = opened && host_.format == Format::elf ? std::nullopt : node.parent;
+      at = opened_.contains(*at) && host_.format == Format::elf ? std::nullopt : node.parent;
     }
     if (program_) chain.push_back(*program_);
     return chain;
@@ -109,7 +112,12 @@ class Walker {
     } else {
       seek(needer, link);
     }
+    if (link.outcome == Link::Outcome::found) reach(link.target);
     tree_.nodes[needer].links.push_back(std::move(link));
+  }
+
+  void reach(std::size_t index) {
+    if (std::ranges::count(reached_, index) == 0) reached_.push_back(index);
   }
 
   void seek(std::size_t needer, Link& link) {
@@ -173,6 +181,8 @@ class Walker {
   Tree tree_;
   std::map<const Binary*, std::size_t> by_binary_;
   std::map<std::string, std::size_t> by_name_;
+  std::vector<std::size_t> reached_;  // resident nodes too, which may still have libraries to open
+  std::set<std::size_t> opened_;      // by a binary's own code
   std::size_t linked_ = 0;
   int attempts_ = 0;
 };

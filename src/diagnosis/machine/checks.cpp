@@ -1,0 +1,215 @@
+#include "diagnosis/machine/checks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/finding.hpp"
+#include "base/text.hpp"
+#include "diagnosis/libraries.hpp"
+#include "diagnosis/machine/contents.hpp"
+#include "diagnosis/machine/install.hpp"
+#include "diagnosis/machine/links.hpp"
+#include "diagnosis/machine/system.hpp"
+
+namespace ortkit::diagnosis::machine {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_nvidia(const Setup& setup) { return setup.backend == "cuda" || setup.backend == "tensorrt"; }
+
+// A check that throws becomes a finding, and the findings before it stay.
+template <class Check>
+Verdict conclude(const Check& check) {
+  Verdict verdict;
+  try {
+    check(verdict);
+  } catch (const Error& error) {
+    std::ranges::copy(error.findings(), std::back_inserter(verdict.findings));
+  }
+  sort_findings(verdict.findings);
+  return verdict;
+}
+
+void add_if(std::optional<Finding> finding, Verdict& verdict) {
+  if (finding) verdict.findings.push_back(std::move(*finding));
+}
+
+// The libraries that ONNX Runtime opens for a backend, in order. TensorRT's provider uses CUDA's.
+std::vector<fs::path> provider_files(const loader::Host& host, const Setup& setup) {
+  if (!setup.plugin.empty()) return {setup.plugin};
+  const auto beside = [&](std::string_view name) { return setup.runtime.parent_path() / provider_file(name, host.format); };
+  if (setup.backend == "tensorrt") return {beside("shared"), beside("cuda"), beside("tensorrt")};
+  if (setup.backend == "cuda" || loader::is_present(beside(setup.backend))) return {beside("shared"), beside(setup.backend)};
+  return {};
+}
+
+// Without roots if there is nothing to walk.
+Request backend_request(const loader::Host& host, const Setup& setup) {
+  Request request{.roots = provider_files(host, setup), .search = setup.search, .packages = setup.packages};
+  if (!request.roots.empty() && !loader::is_present(request.roots.back())) return {};
+  std::erase_if(request.roots, [](const fs::path& file) { return !loader::is_present(file); });
+  if (setup.backend == "webgpu" && host.format == loader::Format::elf && (setup.built_in == true || !setup.plugin.empty())) {
+    if (request.roots.empty()) request.roots = {setup.runtime};
+    request.opens = {{"libvulkan.so.1", loader::Need::When::first_use}};
+  }
+  return request;
+}
+
+void check_own_files(const loader::Host& host, const Setup& setup, Verdict& verdict) {
+  if (!setup.plugin.empty() || !is_nvidia(setup)) return;
+  const std::vector<fs::path> files = provider_files(host, setup);
+  if (setup.built_in == false || !loader::is_present(files.back())) {
+    verdict.findings.push_back(absent_provider(host, setup, text::utf8(files.back().filename())));
+    if (verdict.findings.back().code == Code::backend_not_built) return;
+  }
+  for (const fs::path& file : std::span(files).first(files.size() - 1)) {
+    if (!loader::is_present(file)) verdict.findings.push_back(absent_provider(host, setup, text::utf8(file.filename())));
+  }
+}
+
+void check_releases(const loader::Host& host, const Setup& setup, const loader::Tree& tree, Verdict& verdict) {
+  if (!setup.plugin.empty() || !is_nvidia(setup)) return;
+  const loader::Binary core = loader::read_binary(setup.runtime, loader::Depth::links, host.architecture);
+  for (const std::size_t root : tree.roots) {
+    if (!tree.nodes[root].resident) add_if(check_release(core, *tree.nodes[root].binary), verdict);
+  }
+}
+
+// Opening a file that is cut short kills the process, so such a file must stop the load.
+void prepare(const loader::Tree& tree, Verdict& verdict) {
+  for (const loader::Node& node : tree.nodes) {
+    for (const loader::Link& link : node.links) {
+      const bool needed = std::max(node.when, link.need.when) == loader::Need::When::load;
+      if (link.outcome == loader::Link::Outcome::invalid && needed) verdict.findings.push_back(*link.trail.back().rejected);
+    }
+  }
+  verdict.preloaded = preload_order(tree);
+  // What cannot load whole is left out: opening it would fail, or crash on a damaged file beneath it.
+  std::vector<fs::path> broken;
+  for (const fs::path& path : verdict.preloaded) {
+    const loader::Node& node = *std::ranges::find(tree.nodes, path, &loader::Node::path);
+    const bool whole = std::ranges::none_of(node.links, [&](const loader::Link& link) {
+      if (link.need.when != loader::Need::When::load || link.outcome == loader::Link::Outcome::assumed) return false;
+      return link.failed() || std::ranges::count(broken, tree.nodes[link.target].path) > 0;
+    });
+    if (!whole) broken.push_back(path);
+  }
+  std::erase_if(verdict.preloaded, [&](const fs::path& path) { return std::ranges::count(broken, path) > 0; });
+}
+
+Request runtime_request(const Setup& setup) { return {.roots = {setup.runtime}, .search = setup.search, .packages = setup.packages}; }
+
+// The same machine, with the driver alone, for a backend whose provider is not there to ask for it.
+void check_gpu_alone(const loader::Host& host, const Setup& setup, Verdict& verdict) {
+  Request request = runtime_request(setup);
+  request.opens = {{driver_file(host.format), loader::Need::When::first_use}};
+  check_gpu(host, survey(host, request, loader::Depth::links), setup.driver, setup.device, verdict);
+}
+
+// A library finds the C library in any process, whether it links it or not.
+void add_c_library(loader::Host& host) {
+  for (const fs::path& folder : loader::system_folders(host)) {
+    if (!loader::is_present(folder / "libc.so.6")) continue;
+    host.loaded.push_back(folder / "libc.so.6");
+    return;
+  }
+}
+
+}  // namespace
+
+Verdict check_runtime(const loader::Host& host, const Setup& setup) {
+  return conclude([&](Verdict& verdict) {
+    add_if(check_wheels(setup.runtime), verdict);
+    const Survey found = survey(host, runtime_request(setup), loader::Depth::symbols);
+    const loader::Node& core = found.tree.nodes[found.tree.roots.back()];
+    const std::optional<loader::Version> release = runtime_release(*core.binary);
+    if (!core.binary->offers({host.format == loader::Format::macho ? "_OrtGetApiBase" : "OrtGetApiBase"})) {
+      throw Error({.code = Code::runtime_not_found,
+                   .subject = core.file(),
+                   .summary = fmt::format("'{}' is not ONNX Runtime: it has no OrtGetApiBase", text::utf8(core.path)),
+                   .fix = {"name the core library, such as libonnxruntime.so"}});
+    }
+    if (release && *release < loader::Version{1, oldest_runtime, 0}) {
+      verdict.findings.push_back({.code = Code::runtime_too_old,
+                                  .subject = core.file(),
+                                  .summary = fmt::format("ONNX Runtime {} is too old: ortkit needs 1.{} or later", loader::to_string(*release), oldest_runtime),
+                                  .evidence = {text::utf8(core.path)},
+                                  .fix = {"pip install --upgrade onnxruntime", "name a newer library with --runtime or ORT_DYLIB_PATH"}});
+    }
+    check_links(host, found, "cpu", verdict);
+    check_fit(host, found, "cpu", verdict);
+    check_gpu(host, found, setup.driver, setup.device, verdict);
+    verdict.preloaded = preload_order(found.tree);
+  });
+}
+
+Verdict check_backend(const loader::Host& host, const Setup& setup) {
+  return conclude([&](Verdict& verdict) {
+    check_own_files(host, setup, verdict);
+    const Request request = backend_request(host, setup);
+    if (request.roots.empty()) return is_nvidia(setup) ? check_gpu_alone(host, setup, verdict) : void();
+    const Survey found = survey(host, request, loader::Depth::symbols);
+    for (const loader::Node& node : found.tree.nodes) add_if(check_direct_link(*node.binary), verdict);
+    check_links(host, found, setup.backend, verdict);
+    check_fit(host, found, setup.backend, verdict);
+    check_gpu(host, found, setup.driver, setup.device, verdict);
+    check_releases(host, setup, found.tree, verdict);
+    // ONNX Runtime defines that symbol before it opens a provider.
+    std::erase_if(verdict.notes, [](const std::string& note) { return note.ends_with("the program that loads it"); });
+    verdict.preloaded = preload_order(found.tree);
+  });
+}
+
+Verdict prepare_runtime(const loader::Host& host, const Setup& setup) {
+  return conclude([&](Verdict& verdict) { prepare(survey(host, runtime_request(setup), loader::Depth::links).tree, verdict); });
+}
+
+Verdict prepare_backend(const loader::Host& host, const Setup& setup) {
+  return conclude([&](Verdict& verdict) {
+    const Request request = backend_request(host, setup);
+    if (request.roots.empty() || (setup.built_in == false && setup.plugin.empty())) return;
+    const Survey found = survey(host, request, loader::Depth::links);
+    prepare(found.tree, verdict);
+    check_releases(host, setup, found.tree, verdict);
+  });
+}
+
+LibraryVerdict check_library(const loader::Host& host, const fs::path& file, const std::vector<fs::path>& search) {
+  LibraryVerdict result;
+  result.verdict = conclude([&](Verdict& verdict) {
+    std::error_code ignored;
+    if (!loader::is_present(file)) {
+      throw Error({.code = Code::library_missing,
+                   .subject = text::utf8(file.filename()),
+                   .summary = fmt::format("'{}' {}", text::utf8(file), fs::is_symlink(file, ignored) ? "is a link to nothing" : "does not exist"),
+                   .fix = {"give the path of the library's file"}});
+    }
+    const loader::Binary binary = loader::read_binary(file, loader::Depth::links, host.architecture);
+    // The loader resolves the links to a program, but not those to a library.
+    const fs::path path = binary.is_program ? loader::real_path(file) : fs::absolute(file, ignored);
+    loader::Host own = host;
+    if (binary.format != host.format) {
+      own = {.format = binary.format, .architecture = binary.architecture, .native = false, .root = host.root};
+      verdict.notes.push_back(fmt::format("this is a {} file for {}, read away from its own system: only its folder and the search folders were looked at", to_string(binary.format), binary.architecture));
+    } else if (host.format == loader::Format::elf && !binary.is_program) {
+      add_c_library(own);
+    }
+    Survey found = survey(own, {.roots = {path}, .search = search}, loader::Depth::symbols);
+    if (own.native && !binary.interpreter.empty() && !loader::is_present(own.at(binary.interpreter))) {
+      verdict.findings.push_back({.code = Code::system_runtime,
+                                  .subject = std::string(file_name(binary.interpreter)),
+                                  .summary = fmt::format("{} is started by {}, which this system lacks", text::utf8(file.filename()), binary.interpreter),
+                                  .fix = {"use a build for this system's C library: glibc and musl do not mix"}});
+    }
+    for (const loader::Node& node : found.tree.nodes) add_if(check_direct_link(*node.binary), verdict);
+    check_links(own, found, "", verdict);
+    check_fit(own, found, "", verdict);
+    check_gpu(own, found, std::nullopt, 0, verdict);
+    result.tree = std::move(found.tree);
+  });
+  return result;
+}
+
+}  // namespace ortkit::diagnosis::machine

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "diagnosis/machine/gpu.hpp"
+#include "diagnosis/machine/verdict.hpp"
+#include "loader/tree.hpp"
+
+/// The ways in. Each finds all the faults that files can show, root cause first, and throws for none of them.
+namespace ortkit::diagnosis::machine {
+
+/// The oldest ONNX Runtime that ortkit loads is 1.17.
+inline constexpr int oldest_runtime = 17;
+
+/// What is to be loaded.
+struct Setup {
+  std::filesystem::path runtime{};
+  std::string backend = "cpu";
+  std::vector<std::filesystem::path> search{};
+  bool packages = true;
+  std::filesystem::path plugin{};  ///< The backend's library, if it is a plugin and not part of the runtime.
+  int device = 0;
+  std::optional<bool> built_in{};  ///< Whether the runtime lists the backend, if it was asked.
+  std::optional<DriverAnswer> driver{};
+};
+
+/// The core library alone.
+Verdict check_runtime(const loader::Host& host, const Setup& setup);
+/// What the backend needs beyond that.
+Verdict check_backend(const loader::Host& host, const Setup& setup);
+
+/// What to preload for the core library, and for the backend. These read no symbols, so they are quick. Their
+/// findings are only those that would crash the process, or that ONNX Runtime would overlook.
+Verdict prepare_runtime(const loader::Host& host, const Setup& setup);
+Verdict prepare_backend(const loader::Host& host, const Setup& setup);
+
+struct LibraryVerdict {
+  Verdict verdict{};
+  loader::Tree tree{};  ///< Without roots if the file itself cannot be loaded.
+};
+
+/// Any library or program, as its own platform would load it in a new process.
+LibraryVerdict check_library(const loader::Host& host, const std::filesystem::path& file, const std::vector<std::filesystem::path>& search);
+
+}  // namespace ortkit::diagnosis::machine

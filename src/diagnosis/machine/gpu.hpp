@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "diagnosis/machine/survey.hpp"
+#include "diagnosis/machine/verdict.hpp"
+
+namespace ortkit::diagnosis::machine {
+
+struct Gpu {
+  std::string name{};
+  int capability = 0;  ///< 86 for 8.6. Zero if it is not known.
+  std::uint64_t memory = 0;
+};
+
+/// What NVIDIA's driver says when it is loaded and asked. Only a process that may crash finds that out.
+struct DriverAnswer {
+  int status = 0;  ///< From cuInit.
+  int cuda = 0;    ///< The newest CUDA that it runs: 12080 for 12.8. Zero if it does not say.
+  std::vector<Gpu> gpus{};
+  int cudnn_cuda = 0;  ///< From cudnnGetCudartVersion. Zero if cuDNN was not asked.
+};
+
+/// The version of NVIDIA's kernel module, such as "580.65.06". Empty if none is loaded.
+std::string kernel_driver(const loader::Host& host);
+
+/// Adds the findings about the driver and the GPU, if the survey's tree needs them. An answer from the driver
+/// outranks whatever files suggest.
+void check_gpu(const loader::Host& host, const Survey& survey, const std::optional<DriverAnswer>& answer, int device, Verdict& verdict);
+
+}  // namespace ortkit::diagnosis::machine

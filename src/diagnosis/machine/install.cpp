@@ -1,0 +1,114 @@
+#include "diagnosis/machine/install.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "diagnosis/libraries.hpp"
+#include "diagnosis/machine/contents.hpp"
+#include "diagnosis/machine/system.hpp"
+#include "platform/file.hpp"
+
+namespace ortkit::diagnosis::machine {
+namespace {
+
+struct Wheel {
+  std::string name;
+  std::string version;
+  std::string record;  // a line a file: path, hash, size
+};
+
+std::vector<Wheel> runtime_wheels(const std::filesystem::path& runtime) {
+  const std::filesystem::path site = site_of(runtime);
+  std::vector<Wheel> wheels;
+  if (site.empty()) return wheels;
+  for (const std::filesystem::path& folder : loader::entries_of(site, "onnxruntime")) {
+    const std::string stem = text::utf8(folder.stem());
+    const std::vector<std::string_view> parts = text::split(stem, '-');
+    if (folder.extension() != ".dist-info" || parts.size() < 2) continue;
+    Wheel wheel{std::string(parts.front()), std::string(parts.back()), platform::read_text(folder / "RECORD").value_or("")};
+    std::ranges::replace(wheel.name, '_', '-');
+    const bool by_name = wheel.name == "onnxruntime" || wheel.name == "onnxruntime-gpu";
+    if (by_name || text::contains(wheel.record, "onnxruntime/capi/")) wheels.push_back(std::move(wheel));
+  }
+  return wheels;
+}
+
+bool records(const Wheel& wheel, const std::filesystem::path& file) {
+  std::error_code ignored;
+  const std::string start = fmt::format("onnxruntime/capi/{},", text::utf8(file.filename()));
+  const std::string end = fmt::format(",{}", std::filesystem::file_size(file, ignored));
+  return std::ranges::any_of(text::split(wheel.record, '\n'),
+                             [&](std::string_view line) { return line.starts_with(start) && text::trim(line).ends_with(end); });
+}
+
+}  // namespace
+
+std::optional<Finding> check_wheels(const std::filesystem::path& runtime) {
+  const std::vector<Wheel> wheels = runtime_wheels(runtime);
+  if (wheels.size() < 2) return std::nullopt;
+  Finding finding{.code = Code::runtime_conflict, .subject = text::utf8(runtime.filename())};
+  std::vector<std::string> titles;
+  std::vector<std::string> names;
+  for (const Wheel& wheel : wheels) {
+    titles.push_back(wheel.name + ' ' + wheel.version);
+    names.push_back(text::shell_word(wheel.name));
+    if (records(wheel, runtime)) finding.evidence.push_back(fmt::format("{} is the one from {}", finding.subject, titles.back()));
+  }
+  finding.summary = text::join(titles, " and ") + " are installed in one folder, and have overwritten each other's files";
+  finding.evidence.push_back("in " + text::utf8(site_of(runtime)));
+  finding.fix = {fmt::format("pip uninstall --yes {} && pip install {}", text::join(names, " "), names.back())};
+  return finding;
+}
+
+std::optional<Finding> check_release(const loader::Binary& core, const loader::Binary& provider) {
+  const std::optional<loader::Version> own = runtime_release(core);
+  const std::optional<loader::Version> other = own ? provider_release(provider) : std::nullopt;
+  if (!other || (*other)[1] == (*own)[1]) return std::nullopt;
+  const std::string file = text::utf8(provider.path.filename());
+  return Finding{.code = Code::runtime_conflict,
+                 .subject = file,
+                 .summary = fmt::format("{} is from ONNX Runtime {}, but the core library is {}", file, loader::to_string(*other), loader::to_string(*own)),
+                 .evidence = {text::utf8(core.path), text::utf8(provider.path), "a provider calls into its own release by position, so another one crashes or miscomputes"},
+                 .fix = {"take all of ONNX Runtime's libraries from one package"}};
+}
+
+Finding absent_provider(const loader::Host& host, const Setup& setup, const std::string& file) {
+  const std::filesystem::path folder = setup.runtime.parent_path();
+  const std::vector<Wheel> wheels = runtime_wheels(setup.runtime);
+  const bool expected = file == provider_file("shared", host.format) ||
+                        setup.built_in.value_or(wheels.size() == 1 && text::contains(wheels.front().record, file));
+  Finding finding{.code = expected ? Code::runtime_incomplete : Code::backend_not_built,
+                  .subject = expected ? file : setup.backend,
+                  .summary = expected ? fmt::format("this ONNX Runtime is built for {}, but {} is not beside it", setup.backend, file)
+                                      : fmt::format("this ONNX Runtime was built without the {} backend", setup.backend),
+                  .evidence = {"the runtime: " + text::utf8(setup.runtime)},
+                  .fix = fix_step(host, setup.backend)};
+  if (!loader::is_present(folder / file)) finding.evidence.push_back(fmt::format("{} holds no {}", text::utf8(folder), file));
+  if (setup.built_in == false) finding.evidence.emplace_back("the runtime does not list that provider");
+  if (const std::optional<JetPack> jetpack = jetpack_of(host)) {
+    finding.fix.push_back("use a build of ONNX Runtime for " + describe(*jetpack));
+  } else if (expected) {
+    finding.fix.push_back(fmt::format("copy {} there from the package that the runtime came in", file));
+  } else {
+    finding.fix.emplace_back("pip uninstall --yes onnxruntime; pip install \"onnxruntime-gpu[cuda,cudnn]\"");
+  }
+  return finding;
+}
+
+std::optional<Finding> check_direct_link(const loader::Binary& binary) {
+  const std::string file = text::utf8(binary.path.filename());
+  for (const loader::Need& need : binary.needs) {
+    const LibraryName library = identify_library(need.name);
+    if (library.family != Family::provider || library.stem.ends_with("_shared")) continue;
+    return Finding{.code = Code::runtime_conflict,
+                   .subject = std::string(file_name(need.name)),
+                   .summary = fmt::format("{} links {}, which crashes unless ONNX Runtime itself opens it", file, need.name),
+                   .evidence = {text::utf8(binary.path)},
+                   .fix = {"link only ONNX Runtime's core library, and keep its provider libraries beside that"}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace ortkit::diagnosis::machine

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "diagnosis/machine/checks.hpp"
+
+/// Faults in how ONNX Runtime's own files were put together.
+namespace ortkit::diagnosis::machine {
+
+/// Several wheels that all fill the folder of this core library.
+std::optional<Finding> check_wheels(const std::filesystem::path& runtime);
+/// A provider library from another release than the core library.
+std::optional<Finding> check_release(const loader::Binary& core, const loader::Binary& provider);
+/// A provider library that is not beside the core library.
+Finding absent_provider(const loader::Host& host, const Setup& setup, const std::string& file);
+/// A program or library that links a provider library, which only the core library may open.
+std::optional<Finding> check_direct_link(const loader::Binary& binary);
+
+}  // namespace ortkit::diagnosis::machine

@@ -1,0 +1,155 @@
+#include "diagnosis/machine/survey.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "diagnosis/libraries.hpp"
+#include "diagnosis/machine/contents.hpp"
+
+namespace ortkit::diagnosis::machine {
+namespace {
+
+namespace fs = std::filesystem;
+using loader::Link;
+
+bool is_versioned_set(Family family) { return family == Family::cuda || family == Family::cudnn || family == Family::tensorrt; }
+
+// Decides which package supplies what. A family that the loader cannot find whole is taken from one source,
+// even the members that it does find, so that parts of two builds never meet.
+class Supplier {
+ public:
+  Supplier(const loader::Host& host, loader::Shelf& shelf, const Survey& survey) : host_(host), shelf_(shelf), survey_(survey) {}
+
+  std::optional<fs::path> file_for(const std::string& name) {
+    if (const auto single = singles_.find(name); single != singles_.end()) return single->second;
+    const auto chosen = sets_.find(identify_library(name).family);
+    return chosen == sets_.end() ? std::nullopt : usable_in(*chosen->second, name);
+  }
+
+  /// Looks for what the latest walk missed. False if it found nothing new.
+  bool supply() {
+    std::map<Family, std::set<std::string>> wanted;
+    std::set<std::string> missed;
+    for (const loader::Node& node : survey_.tree.nodes) {
+      for (const Link& link : node.links) {
+        wanted[identify_library(link.need.name).family].insert(link.need.name);
+        if (link.failed()) missed.insert(link.need.name);
+      }
+    }
+    return std::ranges::any_of(missed, [&](const std::string& name) {
+      const Family family = identify_library(name).family;
+      // A driver belongs to the kernel, and the C and C++ runtimes are in the process already.
+      if (family == Family::driver || family == Family::system || file_for(name)) return false;
+      const Source* source = best_source(name, wanted[family]);
+      if (source == nullptr) return false;
+      const bool whole_set = is_versioned_set(family) && !sets_.contains(family) && count_in(*source, wanted[family]) > 1;
+      if (whole_set || (family != Family::cuda && is_versioned_set(family) && !sets_.contains(family))) {
+        sets_[family] = source;
+      } else {
+        singles_[name] = *usable_in(*source, name);
+      }
+      return true;
+    });
+  }
+
+ private:
+  std::ptrdiff_t count_in(const Source& source, const std::set<std::string>& names) {
+    return std::ranges::count_if(names, [&](const std::string& name) { return usable_in(source, name).has_value(); });
+  }
+
+  const Source* best_source(const std::string& name, const std::set<std::string>& family) {
+    const Source* best = nullptr;
+    for (const Source& source : survey_.sources) {
+      if (usable_in(source, name) && (best == nullptr || count_in(source, family) > count_in(*best, family))) best = &source;
+    }
+    return best;
+  }
+
+  std::optional<fs::path> usable_in(const Source& source, const std::string& name) {
+    const auto [entry, is_new] = usable_.try_emplace({&source, name});
+    if (!is_new || text::contains(name, "/")) return entry->second;
+    for (const fs::path& folder : source.folders) {
+      // libcurand.so.10 is both CUDA 12's and 13's, and pip gives 13 a folder of its own.
+      const bool own_release = survey_.cuda && folder.parent_path().filename() == "cu" + std::to_string(*survey_.cuda);
+      const bool other_release = !entry->second || text::utf8(entry->second->parent_path().parent_path().filename()).starts_with("cu1");
+      if ((own_release || other_release) && is_usable(folder / text::path(name), name)) entry->second = folder / text::path(name);
+      if (own_release && entry->second) break;
+    }
+    return entry->second;
+  }
+
+  bool is_usable(const fs::path& file, const std::string& name) {
+    if (!loader::is_present(file)) return false;
+    try {
+      const auto binary = shelf_.get(file, host_.architecture);
+      if (binary->format != host_.format || binary->architecture != host_.architecture) return false;
+      if (binary->format == loader::Format::elf && binary->name != name) return false;
+    } catch (const Error&) {
+      return false;
+    }
+    const std::string stem = identify_library(name).stem;
+    return !survey_.cuda || (stem != "cudnn" && stem != "nvinfer") || built_for_cuda(file).value_or(*survey_.cuda) == survey_.cuda;
+  }
+
+  const loader::Host& host_;
+  loader::Shelf& shelf_;
+  const Survey& survey_;
+  std::map<Family, const Source*> sets_;
+  std::map<std::string, fs::path> singles_;
+  std::map<std::pair<const Source*, std::string>, std::optional<fs::path>> usable_;
+};
+
+// Each library that a preloaded one needs is preloaded too: the RPATH that would find it may be its
+// grandparent's.
+void add_with_needs(const loader::Tree& tree, std::size_t index, std::set<std::size_t>& seen, std::vector<fs::path>& order) {
+  const loader::Node& node = tree.nodes[index];
+  if (node.resident || !seen.insert(index).second) return;
+  for (const Link& link : node.links) {
+    if (link.outcome == Link::Outcome::found && link.need.when == loader::Need::When::load) add_with_needs(tree, link.target, seen, order);
+  }
+  order.push_back(node.path);
+}
+
+}  // namespace
+
+Survey survey(const loader::Host& host, const Request& request, loader::Depth depth) {
+  loader::Shelf shelf(depth);
+  Survey result{.sources = library_sources(host, request.roots.back(), request.search)};
+  const auto last_root = shelf.get(request.roots.back(), host.architecture);
+  result.cuda = linked_cuda(*last_root);
+
+  Supplier supplier(host, shelf, result);
+  std::map<const loader::Binary*, std::vector<loader::Need>> late;
+  const loader::WalkOptions options{.search = request.search,
+                                    .late_needs =
+                                        [&](const loader::Binary& binary) {
+                                          const auto [entry, is_new] = late.try_emplace(&binary);
+                                          if (is_new) entry->second = late_needs(binary);
+                                          if (is_new && &binary == last_root.get()) std::ranges::copy(request.opens, std::back_inserter(entry->second));
+                                          return entry->second;
+                                        },
+                                    .preloaded = [&](const std::string& name) { return supplier.file_for(name); }};
+  constexpr int most_rounds = 64;
+  result.tree = walk(host, shelf, request.roots, options);
+  for (int round = 0; request.packages && round < most_rounds && supplier.supply(); ++round) {
+    result.tree = walk(host, shelf, request.roots, options);
+  }
+  return result;
+}
+
+std::vector<fs::path> preload_order(const loader::Tree& tree) {
+  std::vector<fs::path> order;
+  std::set<std::size_t> seen(tree.roots.begin(), tree.roots.end());
+  for (const loader::Node& node : tree.nodes) {
+    for (const Link& link : node.links) {
+      if (link.outcome != Link::Outcome::found) continue;
+      const loader::Rule rule = link.trail.back().rule;
+      if (rule == loader::Rule::search || rule == loader::Rule::package) add_with_needs(tree, link.target, seen, order);
+    }
+  }
+  return order;
+}
+
+}  // namespace ortkit::diagnosis::machine

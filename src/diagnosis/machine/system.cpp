@@ -1,0 +1,139 @@
+#include "diagnosis/machine/system.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "loader/search.hpp"
+
+namespace ortkit::diagnosis::machine {
+namespace {
+
+// Newest first.
+constexpr JetPack jetpacks[] = {
+    {{38, 0, 0}, "7", 13, 9, 10}, {{36, 4, 0}, "6.1 or 6.2", 12, 9, 10}, {{36, 0, 0}, "6.0", 12, 8, 8},
+    {{34, 0, 0}, "5", 11, 8, 8},  {{32, 6, 0}, "4.6", 10, 8, 8},         {{32, 0, 0}, "4", 10, 8, 7},
+};
+
+struct SystemPackage {
+  std::string_view stem, apt, dnf, apk, pacman;
+};
+
+constexpr SystemPackage system_packages[] = {
+    {"z", "zlib1g", "zlib", "zlib", "zlib"},
+    {"gomp", "libgomp1", "libgomp", "libgomp", "gcc-libs"},
+    {"stdc++", "libstdc++6", "libstdc++", "libstdc++", "gcc-libs"},
+    {"gcc_s", "libgcc-s1", "libgcc", "libgcc", "gcc-libs"},
+    {"vulkan", "libvulkan1", "vulkan-loader", "vulkan-loader", "vulkan-icd-loader"},
+    {"opencl", "ocl-icd-libopencl1", "ocl-icd", "opencl-icd-loader", "ocl-icd"},
+    {"gl", "libgl1", "libglvnd-glx", "mesa-gl", "libglvnd"},
+};
+
+std::string release_field(const loader::Host& host, const std::string& key) {
+  const std::string lines = host.read("/etc/os-release");
+  for (std::string_view line : text::split(lines, '\n')) {
+    if (!line.starts_with(key + '=')) continue;
+    line.remove_prefix(key.size() + 1);
+    return std::string(line.size() > 1 && line.starts_with('"') ? line.substr(1, line.size() - 2) : line);
+  }
+  return {};
+}
+
+bool is_like(const loader::Host& host, std::string_view system) {
+  return text::contains(release_field(host, "ID") + ' ' + release_field(host, "ID_LIKE"), system);
+}
+
+std::vector<std::string> system_package_steps(const loader::Host& host, const std::string& name, const LibraryName& library) {
+  const auto* known = std::ranges::find(system_packages, library.stem, &SystemPackage::stem);
+  const bool listed = known != std::end(system_packages);
+  const std::string word = text::shell_word(name);
+  if (is_like(host, "debian")) {
+    return {listed ? fmt::format("sudo apt install {}", known->apt) : "find its package, if it has one: apt-file search " + word};
+  }
+  if (is_like(host, "fedora")) {
+    return {listed ? fmt::format("sudo dnf install {}", known->dnf) : "find its package, if it has one: dnf provides " + word};
+  }
+  if (is_like(host, "alpine")) return {listed ? fmt::format("apk add {}", known->apk) : "apk add so:" + word};
+  if (is_like(host, "arch")) {
+    return {listed ? fmt::format("sudo pacman -S {}", known->pacman) : "find its package, if it has one: pacman -F " + word};
+  }
+  return {};
+}
+
+std::vector<std::string> jetson_steps(const JetPack& jetpack, const LibraryName& library) {
+  const int fixed = library.family == Family::cuda ? jetpack.cuda : library.family == Family::cudnn ? jetpack.cudnn : jetpack.tensorrt;
+  if (library.release.value_or(fixed) == fixed) return {"sudo apt install nvidia-jetpack"};
+  return {"use a build of ONNX Runtime for " + describe(jetpack)};
+}
+
+}  // namespace
+
+std::optional<JetPack> jetpack_of(const loader::Host& host) {
+  // "# R36 (release), REVISION: 4.3, ..."
+  const std::string line = host.native ? host.read("/etc/nv_tegra_release") : "";
+  const std::size_t revision = line.find("REVISION: ");
+  if (!line.starts_with("# R") || revision == std::string::npos) return std::nullopt;
+  const loader::Version l4t{loader::parse_version(line.substr(3))[0], loader::parse_version(line.substr(revision + 10))[0], 0};
+  const auto* found = std::ranges::find_if(jetpacks, [&](const JetPack& jetpack) { return jetpack.l4t <= l4t; });
+  return found == std::end(jetpacks) ? std::nullopt : std::optional(*found);
+}
+
+std::string describe(const JetPack& jetpack) {
+  return fmt::format("JetPack {}, which fixes CUDA {}, cuDNN {} and TensorRT {}", jetpack.name, jetpack.cuda, jetpack.cudnn, jetpack.tensorrt);
+}
+
+std::string system_name(const loader::Host& host) { return release_field(host, "PRETTY_NAME"); }
+
+bool in_container(const loader::Host& host) {
+  return loader::is_present(host.at("/.dockerenv")) || loader::is_present(host.at("/run/.containerenv")) ||
+         host.variable("KUBERNETES_SERVICE_HOST") || host.variable("container");
+}
+
+bool in_wsl(const loader::Host& host) { return text::contains(text::lower(host.read("/proc/sys/kernel/osrelease")), "microsoft"); }
+
+std::vector<std::string> fix_step(const loader::Host& host, std::string_view backend) {
+  const bool has_wheels = host.native && host.format == loader::Format::elf && !host.musl && host.architecture == "x86_64";
+  if (!has_wheels || (backend != "cuda" && backend != "tensorrt")) return {};
+  return {fmt::format("ortkit doctor --backend {} --fix", backend)};
+}
+
+std::vector<std::string> install_steps(const loader::Host& host, const std::string& name, std::optional<int> cuda, std::string_view backend) {
+  const LibraryName library = identify_library(name);
+  if (library.stem == "zlibwapi") return {"put a 64-bit zlibwapi.dll, which cuDNN 8 does not ship, beside cuDNN's DLLs"};
+  if (library.family == Family::cuda || library.family == Family::cudnn || library.family == Family::tensorrt) {
+    if (const std::optional<JetPack> jetpack = jetpack_of(host)) return jetson_steps(*jetpack, library);
+    std::vector<std::string> steps = fix_step(host, backend);
+    const std::string requirement = pip_requirement(library, cuda);
+    steps.push_back(requirement.empty() ? "install " + product_of(library) : "pip install " + requirement);
+    if (backend.empty()) steps.back() += ", and put its folder on the loader's path";
+    return steps;
+  }
+  if (library.family == Family::system && host.format == loader::Format::pe) {
+    const char* suffix = host.architecture == "x86_64" ? "x64" : host.architecture == "aarch64" ? "arm64" : "x86";
+    return {fmt::format("winget install Microsoft.VCRedist.2015+.{}", suffix)};
+  }
+  if (library.family == Family::openvino) return {"pip install openvino"};
+  std::vector<std::string> steps;
+  if (host.native && host.format == loader::Format::elf) steps = system_package_steps(host, name, library);
+  if (host.format == loader::Format::pe) return {fmt::format("copy {} beside the program or library that needs it", name)};
+  steps.emplace_back("if it is on this machine, name its folder with --search");
+  return steps;
+}
+
+std::vector<std::string> driver_steps(const loader::Host& host, std::optional<int> cuda) {
+  const std::optional<int> series = cuda ? minimum_driver(*cuda) : std::nullopt;
+  const std::string driver = series ? fmt::format("NVIDIA driver {} or later", *series) : "NVIDIA's driver";
+  if (jetpack_of(host)) return {"install the JetPack that has the CUDA release needed: the driver is part of it"};
+  if (in_wsl(host)) return {fmt::format("install {} in Windows, and none inside WSL", driver)};
+  if (in_container(host)) return {fmt::format("install {} on the container's host", driver)};
+  if (is_like(host, "ubuntu")) return {fmt::format("install {} and restart: sudo ubuntu-drivers install", driver)};
+  return {fmt::format("install {} and restart", driver)};
+}
+
+std::string path_step(const loader::Host& host, const std::filesystem::path& folder) {
+  if (host.format == loader::Format::pe) return fmt::format("set \"PATH={};%PATH%\"", text::utf8(folder));
+  return fmt::format("export {0}={1}${{{0}:+:${0}}}", describe(loader::Rule::library_path, host.format), text::shell_word(text::utf8(folder)));
+}
+
+}  // namespace ortkit::diagnosis::machine

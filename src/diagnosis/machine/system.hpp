@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "diagnosis/libraries.hpp"
+#include "loader/host.hpp"
+
+/// What kind of system a host is, and so which commands mend it.
+namespace ortkit::diagnosis::machine {
+
+/// A Jetson's system image, which fixes the versions of NVIDIA's libraries.
+struct JetPack {
+  loader::Version l4t;  ///< The first release of Linux for Tegra that has it.
+  std::string_view name;
+  int cuda;
+  int cudnn;
+  int tensorrt;
+};
+
+std::optional<JetPack> jetpack_of(const loader::Host& host);
+/// "JetPack 6.1, which fixes CUDA 12, cuDNN 9 and TensorRT 10".
+std::string describe(const JetPack& jetpack);
+
+/// Such as "Debian GNU/Linux 12 (bookworm)". May be empty.
+std::string system_name(const loader::Host& host);
+bool in_container(const loader::Host& host);
+bool in_wsl(const loader::Host& host);
+
+/// Steps that install a library on this system. `backend` is the one that needs it, or empty if ortkit would
+/// not be the one to load it.
+std::vector<std::string> install_steps(const loader::Host& host, const std::string& name, std::optional<int> cuda,
+                                       std::string_view backend);
+/// Steps that install a driver for a CUDA release.
+std::vector<std::string> driver_steps(const loader::Host& host, std::optional<int> cuda);
+/// The command that puts a folder on the loader's path.
+std::string path_step(const loader::Host& host, const std::filesystem::path& folder);
+/// "ortkit doctor --backend cuda --fix", or nothing where that cannot help.
+std::vector<std::string> fix_step(const loader::Host& host, std::string_view backend);
+
+}  // namespace ortkit::diagnosis::machine
