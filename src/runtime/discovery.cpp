@@ -6,25 +6,17 @@
 #include <optional>
 
 #include "base/text.hpp"
+#include "diagnosis/machine/contents.hpp"
+#include "diagnosis/machine/places.hpp"
 #include "ortkit/error.hpp"
 #include "platform/system.hpp"
+#include "runtime/preload.hpp"
 
 namespace ortkit::runtime {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The entries of a folder whose names start with `prefix`, sorted. Nothing if it cannot be listed.
-std::vector<fs::path> entries_starting(const fs::path& folder, std::string_view prefix) {
-  std::vector<fs::path> found;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    if (text::utf8(entry->path().filename()).starts_with(prefix)) found.push_back(entry->path());
-  }
-  std::ranges::sort(found);
-  return found;
-}
+namespace machine = diagnosis::machine;
 
 std::vector<int> numbers_in_name(const fs::path& file) {
   std::vector<int> numbers;
@@ -33,29 +25,6 @@ std::vector<int> numbers_in_name(const fs::path& file) {
     if (const auto number = text::parse<int>(piece)) numbers.push_back(*number);
   }
   return numbers;
-}
-
-// A relative entry would mean the working directory, where a stray file would become running code.
-std::vector<fs::path> absolute_paths_in(const std::string& variable) {
-  std::vector<fs::path> paths = platform::env_paths(variable);
-  std::erase_if(paths, [](const fs::path& path) { return !path.is_absolute(); });
-  return paths;
-}
-
-std::vector<fs::path> python_prefixes() {
-  std::vector<fs::path> prefixes = absolute_paths_in("VIRTUAL_ENV");
-  if (prefixes.empty()) prefixes = absolute_paths_in("CONDA_PREFIX");
-  if (!prefixes.empty()) return prefixes;
-  for (const fs::path& home : absolute_paths_in("HOME")) prefixes.push_back(home / ".local");
-  std::error_code ignored;
-  for (const fs::path& bin : absolute_paths_in("PATH")) {
-    if (!fs::exists(bin / "python3", ignored)) continue;
-    const fs::path prefix = (bin / "..").lexically_normal();
-    if (prefix == "/usr/") prefixes.emplace_back("/usr/local");  // where pip installs for the system's Python
-    prefixes.push_back(prefix);
-    break;
-  }
-  return prefixes;
 }
 
 fs::path named_runtime(const SessionOptions& options) {
@@ -85,33 +54,33 @@ Error no_runtime_in(std::span<const Place> places) {
   return Error(std::move(finding));
 }
 
-}  // namespace
-
-std::vector<fs::path> python_package_folders() {
-  std::vector<fs::path> folders;
-  for (const fs::path& prefix : python_prefixes()) {
-    for (const fs::path& version : entries_starting(prefix / "lib", "python3")) {
-      for (const char* name : {"site-packages", "dist-packages"}) {
-        if (std::error_code ignored; fs::is_directory(version / name, ignored))
-          folders.push_back(version / name);
-      }
-    }
-  }
-  return folders;
+// Enough of a host to read the environment with.
+loader::Host surroundings() {
+  const loader::Format format = platform::host_os == platform::Os::windows ? loader::Format::pe : platform::host_os == platform::Os::macos ? loader::Format::macho : loader::Format::elf;
+  return {.format = format, .environment = platform::get_env, .data = platform::user_data_folder()};
 }
 
+}  // namespace
+
+std::vector<fs::path> python_package_folders() { return machine::python_package_folders(surroundings()); }
+
 std::vector<Place> runtime_places(std::span<const fs::path> search) {
+  const loader::Host host = surroundings();
   std::vector<Place> places;
-  for (const fs::path& folder : search) places.push_back({folder, "a search folder"});
+  for (const fs::path& folder : search) {
+    places.push_back({folder, "a search folder"});
+    if (loader::is_folder(folder / "onnxruntime/capi")) places.push_back({folder / "onnxruntime/capi", "a search folder"});
+  }
   const fs::path module = platform::module_path().parent_path();  // lib for the library, bin for the command
   places.push_back(
       {module.filename() == "bin" ? module.parent_path() / ORTKIT_LIBDIR / "ortkit" : module / "ortkit",
        "bundled"});
+  if (const fs::path managed = machine::managed_folder(host); !managed.empty()) places.push_back({managed / "onnxruntime/capi", "ortkit doctor --fix"});
   for (const fs::path& folder : python_package_folders())
     places.push_back({folder / "onnxruntime/capi", "Python"});
-  for (const fs::path& prefix : absolute_paths_in("CONDA_PREFIX"))
+  for (const fs::path& prefix : machine::absolute_entries(host, "CONDA_PREFIX"))
     places.push_back({prefix / "lib", "conda"});
-  for (const fs::path& folder : absolute_paths_in("LD_LIBRARY_PATH"))
+  for (const fs::path& folder : machine::absolute_entries(host, "LD_LIBRARY_PATH"))
     places.push_back({folder, "LD_LIBRARY_PATH"});
   for (const char* folder : {"/usr/local/lib", "/usr/local/lib64", "/usr/lib/x86_64-linux-gnu",
                              "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/lib"}) {
@@ -121,7 +90,7 @@ std::vector<Place> runtime_places(std::span<const fs::path> search) {
 }
 
 fs::path runtime_in(const fs::path& folder) {
-  const std::vector<fs::path> found = entries_starting(
+  const std::vector<fs::path> found = loader::entries_of(
       folder, platform::host_os == platform::Os::windows ? "onnxruntime.dll" : "libonnxruntime.");
   fs::path newest;
   for (const fs::path& file : found) {
@@ -132,33 +101,33 @@ fs::path runtime_in(const fs::path& folder) {
   return newest;
 }
 
-std::string provider_file(std::string_view name) {
-  if (platform::host_os == platform::Os::windows) return fmt::format("onnxruntime_providers_{}.dll", name);
-  return fmt::format("libonnxruntime_providers_{}.{}", name,
-                     platform::host_os == platform::Os::macos ? "dylib" : "so");
+std::string provider_file(std::string_view name) { return machine::provider_file(name, surroundings().format); }
+
+std::vector<fs::path> runtime_candidates(const SessionOptions& options, const std::function<bool(const fs::path&)>& ships) {
+  if (const fs::path named = named_runtime(options); !named.empty()) return {fs::absolute(loader::real_path(named))};
+  const std::vector<Place> places = runtime_places(options.search);
+  std::vector<fs::path> all;
+  for (const Place& place : places) {
+    const fs::path library = loader::real_path(runtime_in(place.folder));
+    if (!library.empty() && std::ranges::count(all, library) == 0) all.push_back(library);
+  }
+  if (all.empty()) throw no_runtime_in(places);
+  // If those that ship the backend will not load, that is the cause, and not what the others lack.
+  std::vector<fs::path> shipping;
+  std::ranges::copy_if(all, std::back_inserter(shipping), ships);
+  return shipping.empty() ? all : shipping;
 }
 
 Runtime& find_runtime(const SessionOptions& options, const std::function<bool(const fs::path&)>& ships) {
-  if (const fs::path named = named_runtime(options); !named.empty())
-    return Runtime::load(named, options.telemetry);
-
-  const std::vector<Place> places = runtime_places(options.search);
   std::optional<Error> first_failure;
-  for (const bool must_ship : {true, false}) {
-    for (const Place& place : places) {
-      std::error_code absent;
-      const fs::path library = fs::canonical(runtime_in(place.folder), absent);
-      if (absent || (must_ship && !ships(library))) continue;
-      try {
-        return Runtime::load(library, options.telemetry);
-      } catch (const Error& error) {
-        if (!first_failure) first_failure = error;
-      }
+  for (const fs::path& library : runtime_candidates(options, ships)) {
+    try {
+      return load_runtime(library, options);
+    } catch (const Error& error) {
+      if (!first_failure) first_failure = error;
     }
-    // The one that ships the backend would not load: that is the cause, not what the others lack.
-    if (first_failure) throw *first_failure;
   }
-  throw no_runtime_in(places);
+  throw *first_failure;
 }
 
 }  // namespace ortkit::runtime

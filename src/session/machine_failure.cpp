@@ -2,20 +2,48 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <mutex>
+#include <set>
+
+#include "backends/attach.hpp"
 #include "backends/provider.hpp"
+#include "base/finding.hpp"
 #include "base/text.hpp"
+#include "diagnosis/machine/install.hpp"
 #include "runtime/discovery.hpp"
+#include "runtime/plugins.hpp"
+#include "runtime/preload.hpp"
 
 namespace ortkit::session {
+namespace {
 
-runtime::Runtime& runtime_for(const Backend& first, const SessionOptions& options) {
-  return runtime::find_runtime(options, [&](const std::filesystem::path& library) {
-    return backends::Provider::of(first).shipped_with(library, options.search);
-  });
+namespace machine = diagnosis::machine;
+
+auto shipping(const Backend& backend, const SessionOptions& options) {
+  return [&](const std::filesystem::path& library) { return backends::Provider::of(backend).shipped_with(library, options.search); };
 }
 
-std::vector<Finding> attach_findings(const runtime::Failure& failure, const Backend& backend,
-                                     const runtime::Runtime& ort, const SessionOptions&) {
+std::filesystem::path plugin_of(const Backend& backend, const SessionOptions& options) {
+  const std::string name(backend.name());
+  if (name == "cpu" || name == "tensorrt" || name == "custom") return {};
+  const std::filesystem::path plugin = runtime::find_plugin(runtime::provider_file(name + "_plugin"), options.search);
+  return plugin.empty() && name != "openvino" ? runtime::find_plugin(runtime::provider_file(name), options.search) : plugin;
+}
+
+machine::Setup setup_on(const Backend& backend, const runtime::Runtime& ort, const SessionOptions& options) {
+  return setup_of(backend, ort.path(), backends::is_built_in(ort, backends::Provider::of(backend).ort_name()), options);
+}
+
+std::vector<Finding> on_machine(const machine::Setup& setup) {
+  std::vector<Finding> findings = machine::check_backend(loader::Host::current(), setup).findings;
+  if (std::optional<Finding> overlap = machine::check_wheels(setup.runtime); overlap && !findings.empty()) {
+    findings.insert(findings.begin(), std::move(*overlap));
+  }
+  return findings;
+}
+
+Finding guess_from(const runtime::Failure& failure, const Backend& backend, const runtime::Runtime& ort) {
   Finding finding{.code = Code::gpu_not_visible,
                   .subject = std::string(backend.name()),
                   .summary = fmt::format("ONNX Runtime {} could not start {}", ort.version(), backend.name()),
@@ -29,7 +57,74 @@ std::vector<Finding> attach_findings(const runtime::Failure& failure, const Back
   } else if (text::contains(said, "provider option") && !text::contains(said, "CUDA failure")) {
     finding.code = Code::option_invalid;
   }
-  return {finding};
+  return finding;
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> runtime_files_for(const Backend& first, const SessionOptions& options) {
+  return runtime::runtime_candidates(options, shipping(first, options));
+}
+
+runtime::Runtime& runtime_for(const Backend& first, const SessionOptions& options) {
+  runtime::Runtime& ort = runtime::find_runtime(options, shipping(first, options));
+  prepare_backend(first, ort, options);
+  return ort;
+}
+
+machine::Setup setup_of(const Backend& backend, const std::filesystem::path& runtime, std::optional<bool> built_in, const SessionOptions& options) {
+  machine::Setup setup{.runtime = runtime, .backend = std::string(backend.name()), .search = options.search, .packages = options.preload, .built_in = built_in};
+  RawOptions own = backend.options();
+  setup.device = text::parse<int>(own["device"]).value_or(0);
+  setup.plugin = text::path(own["library"]);
+  if (setup.plugin.empty() && !(built_in ? *built_in : shipping(backend, options)(runtime))) setup.plugin = plugin_of(backend, options);
+  return setup;
+}
+
+void prepare_backend(const Backend& backend, const runtime::Runtime& ort, const SessionOptions& options) {
+  if (backend.name() == "cpu") return;
+  const machine::Setup setup = setup_on(backend, ort, options);
+  std::vector<std::filesystem::path> key{setup.runtime, setup.backend, setup.plugin, setup.packages ? "packages" : ""};
+  key.insert(key.end(), setup.search.begin(), setup.search.end());
+
+  static auto& mutex = *new std::mutex;
+  static auto& prepared = *new std::set<std::vector<std::filesystem::path>>;
+  const std::scoped_lock lock(mutex);
+  if (prepared.contains(key)) return;
+  const machine::Verdict plan = machine::prepare_backend(loader::Host::current(), setup);
+  if (!plan.findings.empty()) {
+    const std::vector<Finding> all = on_machine(setup);
+    throw Error(all.empty() ? plan.findings : all);
+  }
+  runtime::preload(plan.preloaded, options);
+  // While something is missing, the next attempt looks again: it may have been installed meanwhile.
+  if (plan.complete) prepared.insert(std::move(key));
+}
+
+std::vector<Finding> attach_findings(const runtime::Failure& failure, const Backend& backend,
+                                     const runtime::Runtime& ort, const SessionOptions& options) {
+  return confirm_on_machine({guess_from(failure, backend, ort)}, backend, ort, options);
+}
+
+std::vector<Finding> confirm_on_machine(std::vector<Finding> guessed, const Backend& backend, const runtime::Runtime& ort, const SessionOptions& options) {
+  if (blame(guessed.front().code) != Blame::machine) return guessed;
+  std::vector<Finding> findings = on_machine(setup_on(backend, ort, options));
+  if (findings.empty()) return guessed;
+  for (Finding& guess : guessed) {
+    // Files show none of these, or not in the same way.
+    const bool stands = guess.code == Code::gpu_unsupported || guess.code == Code::runtime_conflict || guess.code == Code::runtime_too_old;
+    if (stands) {
+      findings.push_back(std::move(guess));
+      continue;
+    }
+    std::vector<std::string>& evidence = findings.front().evidence;
+    for (const std::string& line : guess.evidence) {
+      std::string quote = line.starts_with(ort_said) ? line : std::string(ort_said) + line;
+      if (std::ranges::count(evidence, quote) == 0) evidence.push_back(std::move(quote));
+    }
+  }
+  sort_findings(findings);
+  return findings;
 }
 
 }  // namespace ortkit::session

@@ -58,7 +58,11 @@ Request backend_request(const loader::Host& host, const Setup& setup) {
 }
 
 void check_own_files(const loader::Host& host, const Setup& setup, Verdict& verdict) {
-  if (!setup.plugin.empty() || !is_nvidia(setup)) return;
+  if (!setup.plugin.empty()) return;
+  if (!is_nvidia(setup)) {
+    if (setup.built_in == false) verdict.findings.push_back(not_built(host, setup));
+    return;
+  }
   const std::vector<fs::path> files = provider_files(host, setup);
   if (setup.built_in == false || !loader::is_present(files.back())) {
     verdict.findings.push_back(absent_provider(host, setup, text::utf8(files.back().filename())));
@@ -77,14 +81,33 @@ void check_releases(const loader::Host& host, const Setup& setup, const loader::
   }
 }
 
+fs::path cudnn_in(const loader::Tree& tree) {
+  const auto found = std::ranges::find_if(tree.nodes, [](const loader::Node& node) { return identify_library(node.file()).stem == "cudnn"; });
+  return found == tree.nodes.end() ? fs::path() : found->path;
+}
+
+void check_cudnn_answer(const loader::Host& host, const Setup& setup, const Survey& found, Verdict& verdict) {
+  const std::string file = text::utf8(verdict.cudnn.filename());
+  if (file.empty() || !setup.cudnn_cuda || !found.cuda || setup.cudnn_cuda == found.cuda) return;
+  if (std::ranges::count(verdict.findings, file, &Finding::subject) > 0) return;
+  verdict.findings.push_back({.code = Code::library_version,
+                              .subject = file,
+                              .summary = fmt::format("{} is built for CUDA {}, but the provider is built for CUDA {}", file, *setup.cudnn_cuda, *found.cuda),
+                              .evidence = {fmt::format("cudnnGetCudartVersion of {} says so", text::utf8(verdict.cudnn))},
+                              .fix = install_steps(host, file, found.cuda, setup.backend)});
+}
+
 // Opening a file that is cut short kills the process, so such a file must stop the load.
 void prepare(const loader::Tree& tree, Verdict& verdict) {
+  verdict.complete = true;
   for (const loader::Node& node : tree.nodes) {
     for (const loader::Link& link : node.links) {
       const bool needed = std::max(node.when, link.need.when) == loader::Need::When::load;
       if (link.outcome == loader::Link::Outcome::invalid && needed) verdict.findings.push_back(*link.trail.back().rejected);
+      if (link.failed() && link.need.when != loader::Need::When::optional) verdict.complete = false;
     }
   }
+  verdict.cudnn = cudnn_in(tree);
   verdict.preloaded = preload_order(tree);
   // What cannot load whole is left out: opening it would fail, or crash on a damaged file beneath it.
   std::vector<fs::path> broken;
@@ -151,15 +174,37 @@ Verdict check_backend(const loader::Host& host, const Setup& setup) {
     const Request request = backend_request(host, setup);
     if (request.roots.empty()) return is_nvidia(setup) ? check_gpu_alone(host, setup, verdict) : void();
     const Survey found = survey(host, request, loader::Depth::symbols);
-    for (const loader::Node& node : found.tree.nodes) add_if(check_direct_link(*node.binary), verdict);
+    for (const loader::Node& node : found.tree.nodes) {
+      if (node.path == host.program) add_if(check_direct_link(*node.binary), verdict);
+    }
     check_links(host, found, setup.backend, verdict);
     check_fit(host, found, setup.backend, verdict);
     check_gpu(host, found, setup.driver, setup.device, verdict);
     check_releases(host, setup, found.tree, verdict);
+    verdict.cudnn = cudnn_in(found.tree);
+    check_cudnn_answer(host, setup, found, verdict);
     // ONNX Runtime defines that symbol before it opens a provider.
     std::erase_if(verdict.notes, [](const std::string& note) { return note.ends_with("the program that loads it"); });
     verdict.preloaded = preload_order(found.tree);
   });
+}
+
+Verdict check_all(const loader::Host& host, const Setup& setup) {
+  Verdict all = check_runtime(host, setup);
+  const bool is_runtime = std::ranges::none_of(all.findings, [&](const Finding& finding) {
+    const bool unusable = finding.code == Code::runtime_not_found || finding.code == Code::library_invalid || finding.code == Code::library_architecture;
+    return unusable && finding.subject == text::utf8(setup.runtime.filename());
+  });
+  if (!is_runtime) return all;
+  Verdict backend = check_backend(host, setup);
+  for (Finding& finding : backend.findings) {
+    const auto same = [&](const Finding& other) { return other.code == finding.code && other.subject == finding.subject; };
+    if (std::ranges::none_of(all.findings, same)) all.findings.push_back(std::move(finding));
+  }
+  std::ranges::move(backend.notes, std::back_inserter(all.notes));
+  std::ranges::move(backend.preloaded, std::back_inserter(all.preloaded));
+  sort_findings(all.findings);
+  return all;
 }
 
 Verdict prepare_runtime(const loader::Host& host, const Setup& setup) {

@@ -25,12 +25,15 @@ struct Setup {
   int device = 0;
   std::optional<bool> built_in{};  ///< Whether the runtime lists the backend, if it was asked.
   std::optional<DriverAnswer> driver{};
+  std::optional<int> cudnn_cuda{};  ///< The CUDA release that cuDNN says it is built for, if it was asked.
 };
 
 /// The core library alone.
 Verdict check_runtime(const loader::Host& host, const Setup& setup);
 /// What the backend needs beyond that.
 Verdict check_backend(const loader::Host& host, const Setup& setup);
+/// Both.
+Verdict check_all(const loader::Host& host, const Setup& setup);
 
 /// What to preload for the core library, and for the backend. These read no symbols, so they are quick. Their
 /// findings are only those that would crash the process, or that ONNX Runtime would overlook.

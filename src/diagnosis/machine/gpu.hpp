@@ -21,7 +21,6 @@ struct DriverAnswer {
   int status = 0;  ///< From cuInit.
   int cuda = 0;    ///< The newest CUDA that it runs: 12080 for 12.8. Zero if it does not say.
   std::vector<Gpu> gpus{};
-  int cudnn_cuda = 0;  ///< From cudnnGetCudartVersion. Zero if cuDNN was not asked.
 };
 
 /// The version of NVIDIA's kernel module, such as "580.65.06". Empty if none is loaded.

@@ -74,26 +74,52 @@ std::optional<Finding> check_release(const loader::Binary& core, const loader::B
                  .fix = {"take all of ONNX Runtime's libraries from one package"}};
 }
 
+Finding not_built(const loader::Host& host, const Setup& setup) {
+  const std::string& backend = setup.backend;
+  Finding finding{.code = Code::backend_not_built,
+                  .subject = backend,
+                  .summary = fmt::format("this ONNX Runtime was built without the {} backend", backend),
+                  .evidence = {"the runtime: " + text::utf8(setup.runtime)},
+                  .fix = fix_step(host, backend)};
+  if (setup.built_in == false) finding.evidence.emplace_back("it does not list that provider");
+  const auto replace_wheel = [&](std::string_view wheel) { finding.fix.push_back(fmt::format("pip uninstall --yes onnxruntime; pip install {}", wheel)); };
+  const auto only_on = [&](std::string_view system) {
+    finding.summary = fmt::format("the {} backend exists only on {}", backend, system);
+    finding.fix = {"list another backend, or auto"};
+  };
+  if (backend == "cuda" || backend == "tensorrt") {
+    if (const std::optional<JetPack> jetpack = jetpack_of(host)) {
+      finding.fix.push_back("use a build of ONNX Runtime for " + describe(*jetpack));
+    } else {
+      replace_wheel(R"("onnxruntime-gpu[cuda,cudnn]")");
+    }
+  } else if (backend == "webgpu") {
+    finding.fix.emplace_back("pip install onnxruntime-ep-webgpu");
+  } else if (backend == "openvino") {
+    finding.fix.emplace_back("pip install onnxruntime-ep-openvino");
+    replace_wheel("onnxruntime-openvino");
+  } else if (backend == "directml") {
+    host.format == loader::Format::pe ? replace_wheel("onnxruntime-directml") : only_on("Windows");
+  } else if (backend == "coreml") {
+    host.format == loader::Format::macho ? replace_wheel("onnxruntime") : only_on("macOS");
+  } else {
+    finding.fix.emplace_back("name the provider's plugin with custom.library, or a runtime that has it with --runtime");
+  }
+  return finding;
+}
+
 Finding absent_provider(const loader::Host& host, const Setup& setup, const std::string& file) {
   const std::filesystem::path folder = setup.runtime.parent_path();
   const std::vector<Wheel> wheels = runtime_wheels(setup.runtime);
   const bool expected = file == provider_file("shared", host.format) ||
                         setup.built_in.value_or(wheels.size() == 1 && text::contains(wheels.front().record, file));
-  Finding finding{.code = expected ? Code::runtime_incomplete : Code::backend_not_built,
-                  .subject = expected ? file : setup.backend,
-                  .summary = expected ? fmt::format("this ONNX Runtime is built for {}, but {} is not beside it", setup.backend, file)
-                                      : fmt::format("this ONNX Runtime was built without the {} backend", setup.backend),
-                  .evidence = {"the runtime: " + text::utf8(setup.runtime)},
-                  .fix = fix_step(host, setup.backend)};
+  Finding finding = not_built(host, setup);
   if (!loader::is_present(folder / file)) finding.evidence.push_back(fmt::format("{} holds no {}", text::utf8(folder), file));
-  if (setup.built_in == false) finding.evidence.emplace_back("the runtime does not list that provider");
-  if (const std::optional<JetPack> jetpack = jetpack_of(host)) {
-    finding.fix.push_back("use a build of ONNX Runtime for " + describe(*jetpack));
-  } else if (expected) {
-    finding.fix.push_back(fmt::format("copy {} there from the package that the runtime came in", file));
-  } else {
-    finding.fix.emplace_back("pip uninstall --yes onnxruntime; pip install \"onnxruntime-gpu[cuda,cudnn]\"");
-  }
+  if (!expected) return finding;
+  finding.code = Code::runtime_incomplete;
+  finding.subject = file;
+  finding.summary = fmt::format("this ONNX Runtime is built for {}, but {} is not beside it", setup.backend, file);
+  finding.fix.insert(finding.fix.begin(), fmt::format("copy {} there from the package that the runtime came in", file));
   return finding;
 }
 

@@ -12,6 +12,8 @@ namespace ortkit::diagnosis::machine {
 std::optional<Finding> check_wheels(const std::filesystem::path& runtime);
 /// A provider library from another release than the core library.
 std::optional<Finding> check_release(const loader::Binary& core, const loader::Binary& provider);
+/// A backend that the runtime lacks, with the package that has it.
+Finding not_built(const loader::Host& host, const Setup& setup);
 /// A provider library that is not beside the core library.
 Finding absent_provider(const loader::Host& host, const Setup& setup, const std::string& file);
 /// A program or library that links a provider library, which only the core library may open.

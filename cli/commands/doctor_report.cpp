@@ -1,0 +1,244 @@
+#include "cli/commands/doctor_report.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "base/finding.hpp"
+#include "base/text.hpp"
+#include "cli/terminal.hpp"
+#include "platform/system.hpp"
+
+namespace ortkit::cli {
+namespace {
+
+using loader::Link;
+using tools::doctor::BackendHealth;
+using tools::doctor::Examination;
+
+std::string_view name_of(BackendHealth::Status status) {
+  return status == BackendHealth::Status::ok ? "ok" : status == BackendHealth::Status::failed ? "failed" : "unchecked";
+}
+
+void conclude_with(std::vector<Finding> findings, Report& report) {
+  report.status = findings.empty() ? 0 : static_cast<int>(blame(findings.front().code));
+  report.findings = std::move(findings);
+}
+
+void report_notes(const std::vector<std::string>& notes, Report& report) {
+  for (const std::string& line : notes) report.line("{} {}", paint("note:", Style::yellow), text::printable(line));
+}
+
+void report_runtimes(const Examination& examination, Report& report) {
+  Json& list = report.fields["runtimes"] = Json::array();
+  std::vector<std::vector<std::string>> rows{{"runtime", "providers", "found in", "path"}};
+  for (const tools::doctor::RuntimeCopy& copy : examination.runtimes) {
+    list.push_back({{"path", text::utf8(copy.path)}, {"version", copy.version}, {"found_in", copy.found_in}, {"providers", copy.providers}, {"cuda", copy.cuda ? Json(*copy.cuda) : Json()}});
+    const std::string providers = copy.providers.empty() ? "-" : text::join(copy.providers);
+    rows.push_back({copy.version.empty() ? "?" : copy.version, providers + (copy.cuda ? fmt::format(" (CUDA {})", *copy.cuda) : ""), copy.found_in, text::utf8(copy.path)});
+  }
+  report.line("");
+  rows.size() > 1 ? report.table(rows) : report.line("no ONNX Runtime was found");
+}
+
+void report_gpus(const Examination& examination, Report& report) {
+  const diagnosis::machine::DriverAnswer answer = examination.driver.value_or(diagnosis::machine::DriverAnswer());
+  const std::string cuda = answer.cuda == 0 ? "" : fmt::format("{}.{}", answer.cuda / 1000, answer.cuda % 1000 / 10);
+  const bool present = examination.driver || !examination.kernel_driver.empty();
+  report.fields["driver"] = present ? Json{{"version", examination.kernel_driver}, {"cuda", cuda}} : Json();
+  std::string driver = !present ? "none" : examination.kernel_driver.empty() ? "of unknown version" : examination.kernel_driver;
+  if (!cuda.empty()) driver += ", for CUDA up to " + cuda;
+  report.line("NVIDIA driver: {}", text::printable(driver));
+
+  Json& list = report.fields["gpus"] = Json::array();
+  for (const diagnosis::machine::Gpu& gpu : answer.gpus) {
+    const std::string capability = fmt::format("{}.{}", gpu.capability / 10, gpu.capability % 10);
+    report.line("GPU {}: {}, compute capability {}, {}", list.size(), text::printable(gpu.name), capability, text::byte_size(gpu.memory));
+    list.push_back({{"name", gpu.name}, {"compute_capability", capability}, {"memory_bytes", gpu.memory}});
+  }
+}
+
+Json health_json(const BackendHealth& health) {
+  Json entry{{"backend", health.backend}, {"status", name_of(health.status)}, {"findings", to_json(health.verdict.findings)},
+             {"runtime", text::utf8(health.runtime)}, {"notes", health.verdict.notes}, {"preloaded", Json::array()}, {"devices", Json::array()}};
+  for (const std::filesystem::path& path : health.verdict.preloaded) entry["preloaded"].push_back(text::utf8(path));
+  for (const tools::doctor::Device& device : health.devices) entry["devices"].push_back({{"type", device.type}, {"vendor", device.vendor}});
+  return entry;
+}
+
+std::string in_brief(const BackendHealth& health) {
+  if (health.status == BackendHealth::Status::ok) {
+    std::vector<std::string> devices;
+    devices.reserve(health.devices.size());
+    for (const tools::doctor::Device& device : health.devices) devices.emplace_back(text::trim(device.vendor + ' ' + device.type));
+    return "ran a convolution" + (devices.empty() ? "" : "; devices: " + text::join(devices));
+  }
+  std::vector<std::string> codes;
+  for (const Finding& finding : health.verdict.findings) {
+    if (std::ranges::count(codes, to_string(finding.code)) == 0) codes.emplace_back(to_string(finding.code));
+  }
+  return text::join(codes);
+}
+
+// `shown` keeps a second backend from repeating what it shares with the first.
+void report_details(const BackendHealth& health, std::set<std::string>& shown, Report& report) {
+  std::string details;
+  for (const std::filesystem::path& path : health.verdict.preloaded) {
+    if (shown.insert(text::utf8(path)).second) details += "preloads " + text::printable(text::utf8(path)) + '\n';
+  }
+  std::vector<std::string> repeated;
+  for (const Finding& finding : health.verdict.findings) {
+    if (shown.insert(fmt::format("{} {}", to_string(finding.code), finding.subject)).second) {
+      details += render({&finding, 1});
+    } else {
+      repeated.push_back(text::printable(finding.subject));
+    }
+  }
+  if (details.empty() && health.verdict.notes.empty()) return;
+  report.line("\n{}", paint(health.backend, Style::bold));
+  report.text += details;
+  if (!repeated.empty()) report.line("and as above: {}", text::join(repeated));
+  report_notes(health.verdict.notes, report);
+}
+
+class TreeDrawing {
+ public:
+  TreeDrawing(const loader::Tree& tree, Report& report) : tree_(tree), report_(report) {}
+
+  // A library's own needs are listed under the binary that first brings it in.
+  Json draw(std::size_t index, const std::string& indent) {
+    constexpr std::size_t deepest_indent = 600;
+    const loader::Node& node = tree_.nodes[index];
+    Json needs = Json::array();
+    for (const Link& link : node.links) {
+      const bool last = &link == &node.links.back();
+      Json entry = describe_link(link, node.binary->format, indent + (last ? "└── " : "├── "));
+      const bool brings = link.outcome == Link::Outcome::found && tree_.nodes[link.target].parent == index && drawn_.insert(link.target).second;
+      entry["needs"] = brings && indent.size() < deepest_indent ? draw(link.target, indent + (last ? "    " : "│   ")) : Json::array();
+      needs.push_back(std::move(entry));
+    }
+    return needs;
+  }
+
+ private:
+  Json describe_link(const Link& link, loader::Format format, const std::string& branch) {
+    constexpr const char* outcomes[] = {"found", "assumed", "missing", "invalid"};
+    constexpr const char* whens[] = {"load", "first-use", "optional"};
+    const char* outcome = outcomes[static_cast<int>(link.outcome)];
+    const char* when = whens[static_cast<int>(link.need.when)];
+    Json entry{{"name", link.need.name}, {"status", outcome}, {"when", when}};
+    std::string result = paint(outcome, link.failed() ? Style::red : Style::dim);
+    if (link.outcome == Link::Outcome::found) {
+      const loader::Attempt& winner = link.trail.back();
+      entry["path"] = text::utf8(winner.path);
+      entry["rule"] = describe(winner.rule, format);
+      const std::string path = winner.rule == loader::Rule::loaded ? "" : text::printable(text::utf8(winner.path)) + ' ';
+      result = paint(fmt::format("{}[{}]", path, describe(winner.rule, format)), Style::dim);
+    }
+    report_.line("{}{}  {}{}", branch, text::printable(link.need.name), result, link.need.when == loader::Need::When::load ? "" : fmt::format(" ({})", when));
+    return entry;
+  }
+
+  const loader::Tree& tree_;
+  Report& report_;
+  std::set<std::size_t> drawn_;
+};
+
+bool continues_path(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '-'; }
+
+void hide_folder(std::string& words, const std::string& home) {
+  for (std::size_t at = words.find(home); at != std::string::npos; at = words.find(home, at + 1)) {
+    const std::size_t end = at + home.size();
+    const bool after_colour = at >= 4 && words[at - 4] == '\x1b';
+    if ((at > 0 && continues_path(words[at - 1]) && !after_colour) || (end < words.size() && continues_path(words[end]))) continue;
+    words.replace(at, home.size(), "~");
+  }
+}
+
+void hide_in_fix(std::string& command) {
+  // A shell expands the tilde only outside quotes.
+  for (std::size_t at = command.find("'~/"); at != std::string::npos; at = command.find("'~/", at + 3)) command.replace(at, 3, "~/'");
+}
+
+void hide_in_json(Json& value, const std::string& home, bool is_fix) {
+  if (value.is_string()) {
+    hide_folder(value.get_ref<std::string&>(), home);
+    if (is_fix) hide_in_fix(value.get_ref<std::string&>());
+  }
+  if (!value.is_structured()) return;
+  for (const auto& item : value.items()) hide_in_json(item.value(), home, is_fix || (value.is_object() && item.key() == "fix"));
+}
+
+}  // namespace
+
+void report_examination(const Examination& examination, bool asked, Report& report) {
+  report.fields["ortkit"] = ORTKIT_VERSION;
+  report.fields["system"] = examination.system;
+  report.line("ortkit {} on {}", ORTKIT_VERSION, text::printable(examination.system));
+  report_gpus(examination, report);
+  report_runtimes(examination, report);
+
+  Json& list = report.fields["backends"] = Json::array();
+  std::vector<std::vector<std::string>> rows{{"backend", "status", ""}};
+  std::vector<Finding> decisive;
+  for (const BackendHealth& health : examination.backends) {
+    list.push_back(health_json(health));
+    rows.push_back({health.backend, std::string(name_of(health.status)), in_brief(health)});
+    if (decisive.empty() && health.status != BackendHealth::Status::ok && (asked || health.backend == "cpu")) decisive = health.verdict.findings;
+  }
+  report.line("");
+  report.table(rows);
+
+  std::set<std::string> shown;
+  bool abridged = false;
+  for (const BackendHealth& health : examination.backends) {
+    const bool absent = !asked && std::ranges::count(health.verdict.findings, Code::backend_not_built, &Finding::code) > 0;
+    if (!absent) report_details(health, shown, report);
+    abridged |= absent;
+  }
+  if (abridged) report.line("\nFor how to get a backend that is not built: ortkit doctor --backend NAME");
+  conclude_with(std::move(decisive), report);
+}
+
+void report_library(const std::filesystem::path& file, const diagnosis::machine::LibraryVerdict& result, Report& report) {
+  Json& library = report.fields["library"] = {{"path", text::utf8(file)}};
+  if (!result.tree.roots.empty()) {
+    const loader::Binary& binary = *result.tree.nodes[result.tree.roots.front()].binary;
+    library["format"] = to_string(binary.format);
+    library["architecture"] = binary.architecture;
+    report.line("{}  {}, {}", paint(text::printable(text::utf8(file)), Style::bold), to_string(binary.format), binary.architecture);
+    library["needs"] = TreeDrawing(result.tree, report).draw(result.tree.roots.front(), "");
+    report.line("");
+  }
+  report.fields["notes"] = result.verdict.notes;
+  report.text += render(result.verdict.findings);
+  report_notes(result.verdict.notes, report);
+  if (result.verdict.findings.empty()) report.line("{} its files show no fault; it was not run", paint("ok:", Style::green));
+  conclude_with(result.verdict.findings, report);
+}
+
+void hide_home(Report& report) {
+  const std::filesystem::path named = (text::path(platform::get_env("HOME").value_or("")) / "").lexically_normal().parent_path();
+  for (const std::filesystem::path& folder : {named, loader::real_path(named)}) {
+    if (!folder.is_absolute() || !folder.has_relative_path()) continue;
+    const std::string home = text::utf8(folder);
+    hide_folder(report.text, home);
+    hide_in_json(report.fields, home, false);
+    for (Finding& finding : report.findings) {
+      hide_folder(finding.subject, home);
+      hide_folder(finding.summary, home);
+      for (std::string& line : finding.evidence) hide_folder(line, home);
+      for (std::string& line : finding.fix) hide_folder(line, home);
+      std::ranges::for_each(finding.fix, hide_in_fix);
+    }
+  }
+  const std::string lines = std::exchange(report.text, "");
+  for (const std::string_view piece : text::split(lines, '\n')) {
+    std::string line(piece);
+    if (text::contains(line, "fix:")) hide_in_fix(line);
+    report.text += line + '\n';
+  }
+  report.text.pop_back();
+}
+
+}  // namespace ortkit::cli

@@ -1,0 +1,33 @@
+#include "ortkit/doctor.hpp"
+
+#include "backends/provider.hpp"
+#include "session/machine_failure.hpp"
+
+namespace ortkit {
+namespace {
+
+Diagnosis diagnosis_of(diagnosis::machine::Verdict verdict) {
+  return {std::move(verdict.findings), std::move(verdict.notes), std::move(verdict.preloaded)};
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Backend& backend, const SessionOptions& options) {
+  try {
+    const std::filesystem::path runtime = session::runtime_files_for(backend, options).front();
+    diagnosis::machine::Setup setup = session::setup_of(backend, runtime, std::nullopt, options);
+    // Only the runtime itself can say that it lists CUDA and lacks the files. The others show in its bytes.
+    if (setup.backend != "cuda" && setup.backend != "tensorrt" && setup.backend != "custom") {
+      setup.built_in = backends::Provider::of(backend).shipped_with(runtime, options.search);
+    }
+    return diagnosis_of(check_all(loader::Host::current(), setup));
+  } catch (const Error& error) {
+    return {.findings = error.findings()};
+  }
+}
+
+Diagnosis diagnose_library(const std::filesystem::path& file, const std::vector<std::filesystem::path>& search) {
+  return diagnosis_of(diagnosis::machine::check_library(loader::Host::fresh(), file, search).verdict);
+}
+
+}  // namespace ortkit

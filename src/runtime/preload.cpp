@@ -1,0 +1,60 @@
+#include "runtime/preload.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "diagnosis/libraries.hpp"
+#include "diagnosis/machine/checks.hpp"
+#include "platform/library.hpp"
+
+namespace ortkit::runtime {
+namespace {
+
+namespace machine = diagnosis::machine;
+
+static_assert(machine::oldest_runtime == oldest_api);
+
+// The usual case, which one look at the library's header settles.
+bool needs_only_the_system(const std::filesystem::path& library) {
+  return std::ranges::all_of(loader::read_binary(library).needs, [](const loader::Need& need) {
+    const diagnosis::LibraryName name = diagnosis::identify_library(need.name);
+    return name.family == diagnosis::Family::system || name.stem == "dl" || name.stem == "rt" || name.stem == "pthread";
+  });
+}
+
+}  // namespace
+
+Runtime& load_runtime(const std::filesystem::path& library, const SessionOptions& options) {
+  const machine::Setup setup{.runtime = library, .search = options.search, .packages = options.preload};
+  try {
+    if (!needs_only_the_system(library)) {
+      const machine::Verdict plan = machine::prepare_runtime(loader::Host::current(), setup);
+      if (!plan.findings.empty()) throw Error(plan.findings);
+      preload(plan.preloaded, options);
+    }
+    return Runtime::load(library, options.telemetry);
+  } catch (const Error& error) {
+    std::vector<Finding> findings = machine::check_runtime(loader::Host::current(), setup).findings;
+    const Finding& said = error.findings().front();
+    if (findings.empty() || said.code == Code::runtime_incomplete) throw;
+    for (const std::string& line : said.evidence) {
+      if (std::ranges::count(findings.front().evidence, line) == 0) findings.front().evidence.push_back(line);
+    }
+    throw Error(std::move(findings));
+  }
+}
+
+void preload(std::span<const std::filesystem::path> libraries, const SessionOptions& options) {
+  for (const std::filesystem::path& path : libraries) {
+    const platform::Library library(std::filesystem::absolute(path));
+    const LogLevel level = library ? LogLevel::info : LogLevel::warning;
+    if (!options.log || level < options.log_level) continue;
+    try {
+      options.log(level, library ? "ortkit preloaded " + text::utf8(path) : "ortkit could not preload " + library.error());
+    } catch (...) {
+      continue;  // the callback's exceptions are dropped, as its contract says
+    }
+  }
+}
+
+}  // namespace ortkit::runtime

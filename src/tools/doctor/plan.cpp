@@ -1,0 +1,139 @@
+#include "tools/doctor/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "diagnosis/libraries.hpp"
+#include "diagnosis/machine/places.hpp"
+#include "diagnosis/machine/system.hpp"
+#include "loader/gpu_code.hpp"
+
+namespace ortkit::tools::doctor {
+namespace {
+
+struct WheelSet {
+  int cuda;
+  std::vector<loader::GpuTarget> targets;  // those of its provider library
+  std::vector<Package> packages;
+  Package tensorrt;
+};
+
+// Newest first. Each has the CUDA release that its runtime was built with, and not the latest, so that it
+// runs on every driver of its series.
+std::vector<WheelSet> wheel_sets() {
+  return {{13,
+           {{75}, {80}, {86}, {89}, {90, false, 'a'}, {120, false, 'a'}},
+           {{"onnxruntime-gpu", "1.32.0", 251'392'134},
+            {"nvidia-cuda-runtime", "13.0.96", 2'243'632},
+            {"nvidia-cuda-nvrtc", "13.0.88", 90'215'200},
+            {"nvidia-cublas", "13.1.0.3", 423'133'236},
+            {"nvidia-cufft", "12.0.0.61", 214'085'489},
+            {"nvidia-curand", "10.4.0.35", 59'544'258},
+            {"nvidia-nvjitlink", "13.0.88", 40'713'933},
+            {"nvidia-cudnn-cu13", "9.15.1.9", 351'298'418}},
+           {"tensorrt-cu13-libs", "10.15.1.29", 4'000'000'000, true}},
+          {12,
+           {{60}, {70}, {75}, {80}, {86}, {90, false, 'a'}, {90, true}},
+           {{"onnxruntime-gpu", "1.26.0", 276'956'564},
+            {"nvidia-cuda-runtime-cu12", "12.8.90", 954'765},
+            {"nvidia-cuda-nvrtc-cu12", "12.8.93", 88'040'029},
+            {"nvidia-cublas-cu12", "12.8.4.1", 594'346'921},
+            {"nvidia-cufft-cu12", "11.3.3.83", 193'118'695},
+            {"nvidia-curand-cu12", "10.3.9.90", 63'619'976},
+            {"nvidia-nvjitlink-cu12", "12.8.93", 39'254'836},
+            {"nvidia-cudnn-cu12", "9.10.2.21", 706'758'467}},
+           {"tensorrt-cu12-libs", "10.14.1.48.post1", 4'000'000'000, true}}};
+}
+
+bool is_about_files(const Finding& finding) {
+  if (finding.code < Code::runtime_not_found || finding.code > Code::library_invalid) return false;
+  const diagnosis::Family family = diagnosis::identify_library(finding.subject).family;
+  return finding.code == Code::backend_not_built || (family != diagnosis::Family::driver && family != diagnosis::Family::system && (family != diagnosis::Family::unknown || finding.code < Code::backend_not_built));
+}
+
+bool is_about_choice(const Finding& finding) { return finding.code == Code::driver_too_old || finding.code == Code::gpu_unsupported; }
+
+// The newest CUDA release that the driver runs. Absent if there is no driver to tell.
+std::optional<int> driver_limit(const Examination& examination) {
+  if (examination.driver && examination.driver->cuda != 0) return examination.driver->cuda / 1000;
+  if (examination.kernel_driver.empty()) return std::nullopt;
+  int cuda = 10;
+  while (loader::parse_version(examination.kernel_driver)[0] >= diagnosis::minimum_driver(cuda + 1).value_or(100'000)) ++cuda;
+  return cuda;
+}
+
+bool has_code_for(const WheelSet& set, const diagnosis::machine::Gpu& gpu) {
+  return gpu.capability == 0 || std::ranges::any_of(set.targets, [&](const loader::GpuTarget& target) { return target.runs_on(gpu.capability); });
+}
+
+void require_wheels(const loader::Host& host, const std::string& backend) {
+  if (!diagnosis::machine::fix_step(host, backend).empty()) return;
+  const auto jetpack = diagnosis::machine::jetpack_of(host);
+  throw Error({.code = Code::option_invalid,
+               .subject = "--fix",
+               .summary = "--fix has wheels only for Linux on x86_64 with glibc",
+               .fix = {jetpack ? "use a build of ONNX Runtime for " + describe(*jetpack) : "follow the steps that ortkit doctor gives without --fix"}});
+}
+
+void keep_suitable(const loader::Host& host, const Examination& examination, std::vector<WheelSet>& sets) {
+  const std::optional<int> limit = driver_limit(examination);
+  const int oldest = sets.back().cuda;
+  std::erase_if(sets, [&](const WheelSet& set) { return set.cuda > limit.value_or(set.cuda); });
+  if (sets.empty()) {
+    throw Error({.code = Code::driver_too_old,
+                 .subject = "libcuda.so.1",
+                 .summary = fmt::format("the driver runs CUDA {} at most, and --fix, which never touches a driver, needs {}", *limit, oldest),
+                 .fix = diagnosis::machine::driver_steps(host, oldest)});
+  }
+  if (!examination.driver || examination.driver->gpus.empty()) return;
+  const std::vector<diagnosis::machine::Gpu>& gpus = examination.driver->gpus;
+  const auto served = [&](const WheelSet& set) { return std::ranges::count_if(gpus, [&](const auto& gpu) { return has_code_for(set, gpu); }); };
+  const auto most = served(*std::ranges::max_element(sets, {}, served));
+  std::erase_if(sets, [&](const WheelSet& set) { return served(set) < most; });
+  if (most > 0) return;
+  throw Error({.code = Code::gpu_unsupported,
+               .subject = gpus.front().name,
+               .summary = fmt::format("no runtime that --fix can install holds code for the {}", gpus.front().name),
+               .fix = {fmt::format("build ONNX Runtime with CMAKE_CUDA_ARCHITECTURES={}", gpus.front().capability)}});
+}
+
+}  // namespace
+
+std::uint64_t Plan::bytes() const {
+  std::uint64_t sum = 0;
+  for (const Package& package : packages) sum += package.bytes;
+  return sum;
+}
+
+std::optional<Plan> plan_repair(const loader::Host& host, const Examination& examination, bool named) {
+  const BackendHealth& health = examination.backends.front();
+  const bool files = std::ranges::any_of(health.verdict.findings, is_about_files);
+  if (health.status == BackendHealth::Status::ok || (!files && std::ranges::none_of(health.verdict.findings, is_about_choice))) return std::nullopt;
+  require_wheels(host, health.backend);
+  std::vector<WheelSet> sets = wheel_sets();
+  keep_suitable(host, examination, sets);
+
+  // A runtime that is found before ours stays in use, so its release is the one to supply.
+  const auto used = std::ranges::find(examination.runtimes, health.runtime, &RuntimeCopy::path);
+  const std::optional<int> wanted = used == examination.runtimes.end() ? std::nullopt : used->cuda;
+  const bool stays = named || (wanted && (used->found_in == "a search folder" || used->found_in == "bundled"));
+  const auto set = stays ? std::ranges::find(sets, wanted.value_or(0), &WheelSet::cuda) : sets.begin();
+  if (set == sets.end()) {
+    throw Error({.code = Code::option_invalid,
+                 .subject = "--fix",
+                 .summary = fmt::format("--fix cannot mend '{}', which would be used in place of any runtime that it installs", text::utf8(health.runtime)),
+                 .fix = {"leave out --runtime, ORT_DYLIB_PATH or the --search folder that holds it"}});
+  }
+
+  Plan plan{.name = fmt::format("{}{}", health.backend, set->cuda), .packages = set->packages};
+  if (health.backend == "tensorrt") plan.packages.push_back(set->tensorrt);
+  if (!files && text::utf8(diagnosis::machine::managed_folder(host).filename()).starts_with(plan.name + '-')) return std::nullopt;
+  plan.reason = stays                       ? fmt::format("CUDA {}, which the runtime in use is built for", set->cuda)
+                : driver_limit(examination) ? fmt::format("CUDA {}, the newest that suits this driver and GPU", set->cuda)
+                                            : fmt::format("CUDA {}, which will need driver {} or later: none is installed", set->cuda, diagnosis::minimum_driver(set->cuda).value_or(0));
+  return plan;
+}
+
+}  // namespace ortkit::tools::doctor
