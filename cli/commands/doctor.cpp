@@ -15,18 +15,24 @@ namespace doctor = tools::doctor;
 
 Json plan_json(const doctor::Plan& plan) {
   Json packages = Json::array();
-  for (const doctor::Package& package : plan.packages) packages.push_back({{"name", package.name}, {"version", package.version}, {"bytes", package.bytes}});
-  return {{"applied", false}, {"reason", plan.reason}, {"packages", packages}, {"download_bytes", plan.bytes()}};
+  for (const doctor::Package& package : plan.packages)
+    packages.push_back({{"name", package.name}, {"version", package.version}, {"bytes", package.bytes}});
+  return {
+      {"applied", false}, {"reason", plan.reason}, {"packages", packages}, {"download_bytes", plan.bytes()}};
 }
 
 void show_plan(const doctor::Plan& plan, const std::filesystem::path& root) {
   std::vector<std::vector<std::string>> rows{{"package", "version", "download"}};
-  for (const doctor::Package& package : plan.packages) rows.push_back({package.name, package.version, (package.is_stub ? "about " : "") + text::byte_size(package.bytes)});
+  for (const doctor::Package& package : plan.packages)
+    rows.push_back(
+        {package.name, package.version, (package.is_stub ? "about " : "") + text::byte_size(package.bytes)});
   Report shown;
   shown.line("The plan: {}.\n", plan.reason);
   shown.table(rows);
-  shown.line("\npip will download {} and install it in {}.", text::byte_size(plan.bytes()), text::printable(text::utf8(root)));
-  shown.line("NVIDIA's packages come under NVIDIA's licences. No driver and no other environment is touched.");
+  shown.line("\npip will download {} and install it in {}.", text::byte_size(plan.bytes()),
+             text::printable(text::utf8(root)));
+  shown.line(
+      "NVIDIA's packages come under NVIDIA's licences. No driver and no other environment is touched.");
   hide_home(shown);
   platform::write_errors(shown.text);
 }
@@ -46,15 +52,20 @@ class Doctor : public Command {
     return {.name = "doctor",
             .summary = "Say which backends work here, name everything that the others lack, and install it",
             .examples =
-                "Examples:\n  ortkit doctor\n  ortkit doctor --backend cuda\n  ortkit doctor --backend cuda --fix\n"
+                "Examples:\n  ortkit doctor\n  ortkit doctor --backend cuda\n  ortkit doctor --backend cuda "
+                "--fix\n"
                 "  ortkit doctor --library paddle_inference.dll",
             .position = 80,
             .supervised = false};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.option("--library", "FILE", library_, "Check any native library or program as its own platform would load it, and draw what it needs");
-    arguments.flag("--fix", fix_, "Install the runtime and NVIDIA's libraries for cuda or tensorrt into a folder of ortkit's own");
+    arguments.option(
+        "--library", "FILE", library_,
+        "Check any native library or program as its own platform would load it, and draw what it needs");
+    arguments.flag(
+        "--fix", fix_,
+        "Install the runtime and NVIDIA's libraries for cuda or tensorrt into a folder of ortkit's own");
     arguments.flag("--yes", yes_, "Do not ask before installing");
     session_.declare(arguments);
   }
@@ -77,25 +88,32 @@ class Doctor : public Command {
     SessionOptions options = session_.options();
     if (yes_ && !fix_) usage_error("--yes", "--yes answers the question that --fix asks", {"add --fix"});
     if (library_) {
-      if (fix_ || session_.names_backends()) usage_error("--library", "--library checks one file, so it takes neither --backend nor --fix");
-      return report_library(*library_, diagnosis::machine::check_library(loader::Host::fresh(), *library_, options.search), report);
+      if (fix_ || session_.names_backends())
+        usage_error("--library", "--library checks one file, so it takes neither --backend nor --fix");
+      return report_library(
+          *library_, diagnosis::machine::check_library(loader::Host::fresh(), *library_, options.search),
+          report);
     }
     if (fix_) return fix(options, common, report);
     if (!session_.names_backends()) {
-      for (const Backend& other : Backend::parse("cuda,tensorrt,webgpu,openvino,coreml,directml")) options.backends.push_back(other);
+      for (const Backend& other : Backend::parse("cuda,tensorrt,webgpu,openvino,coreml,directml"))
+        options.backends.push_back(other);
     }
     report_examination(examine(options, common), session_.names_backends(), report);
   }
 
   static doctor::Examination examine(const SessionOptions& options, const Common& common) {
     Progress progress("looking at this machine");
-    return doctor::examine(options, common.timeout ? std::optional(doctor::Seconds(*common.timeout)) : std::nullopt, [&](const std::string& activity) { progress.update(activity); });
+    return doctor::examine(options,
+                           common.timeout ? std::optional(doctor::Seconds(*common.timeout)) : std::nullopt,
+                           [&](const std::string& activity) { progress.update(activity); });
   }
 
   void fix(const SessionOptions& options, const Common& common, Report& report) const {
     const std::string_view backend = options.backends.front().name();
     if (options.backends.size() != 1 || (backend != "cuda" && backend != "tensorrt")) {
-      usage_error("--fix", "--fix installs for one backend, cuda or tensorrt", {"ortkit doctor --backend cuda --fix"});
+      usage_error("--fix", "--fix installs for one backend, cuda or tensorrt",
+                  {"ortkit doctor --backend cuda --fix"});
     }
     const loader::Host host = loader::Host::fresh();
     const doctor::Examination before = examine(options, common);
@@ -120,7 +138,9 @@ class Doctor : public Command {
 
   static std::filesystem::path install(const loader::Host& host, const doctor::Plan& plan) {
     Progress progress("installing");
-    return doctor::repair(host, plan, [&](const std::string& activity, std::uint64_t bytes) { progress.update("MiB, " + activity, bytes >> 20, plan.bytes() >> 20); });
+    return doctor::repair(host, plan, [&](const std::string& activity, std::uint64_t bytes) {
+      progress.update("MiB, " + activity, bytes >> 20, plan.bytes() >> 20);
+    });
   }
 
   std::optional<std::filesystem::path> library_;

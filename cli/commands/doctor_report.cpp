@@ -17,7 +17,9 @@ using tools::doctor::BackendHealth;
 using tools::doctor::Examination;
 
 std::string_view name_of(BackendHealth::Status status) {
-  return status == BackendHealth::Status::ok ? "ok" : status == BackendHealth::Status::failed ? "failed" : "unchecked";
+  return status == BackendHealth::Status::ok       ? "ok"
+         : status == BackendHealth::Status::failed ? "failed"
+                                                   : "unchecked";
 }
 
 void conclude_with(std::vector<Finding> findings, Report& report) {
@@ -26,43 +28,62 @@ void conclude_with(std::vector<Finding> findings, Report& report) {
 }
 
 void report_notes(const std::vector<std::string>& notes, Report& report) {
-  for (const std::string& line : notes) report.line("{} {}", paint("note:", Style::yellow), text::printable(line));
+  for (const std::string& line : notes)
+    report.line("{} {}", paint("note:", Style::yellow), text::printable(line));
 }
 
 void report_runtimes(const Examination& examination, Report& report) {
   Json& list = report.fields["runtimes"] = Json::array();
   std::vector<std::vector<std::string>> rows{{"runtime", "providers", "found in", "path"}};
   for (const tools::doctor::RuntimeCopy& copy : examination.runtimes) {
-    list.push_back({{"path", text::utf8(copy.path)}, {"version", copy.version}, {"found_in", copy.found_in}, {"providers", copy.providers}, {"cuda", copy.cuda ? Json(*copy.cuda) : Json()}});
+    list.push_back({{"path", text::utf8(copy.path)},
+                    {"version", copy.version},
+                    {"found_in", copy.found_in},
+                    {"providers", copy.providers},
+                    {"cuda", copy.cuda ? Json(*copy.cuda) : Json()}});
     const std::string providers = copy.providers.empty() ? "-" : text::join(copy.providers);
-    rows.push_back({copy.version.empty() ? "?" : copy.version, providers + (copy.cuda ? fmt::format(" (CUDA {})", *copy.cuda) : ""), copy.found_in, text::utf8(copy.path)});
+    rows.push_back({copy.version.empty() ? "?" : copy.version,
+                    providers + (copy.cuda ? fmt::format(" (CUDA {})", *copy.cuda) : ""), copy.found_in,
+                    text::utf8(copy.path)});
   }
   report.line("");
   rows.size() > 1 ? report.table(rows) : report.line("no ONNX Runtime was found");
 }
 
 void report_gpus(const Examination& examination, Report& report) {
-  const diagnosis::machine::DriverAnswer answer = examination.driver.value_or(diagnosis::machine::DriverAnswer());
-  const std::string cuda = answer.cuda == 0 ? "" : fmt::format("{}.{}", answer.cuda / 1000, answer.cuda % 1000 / 10);
+  const diagnosis::machine::DriverAnswer answer =
+      examination.driver.value_or(diagnosis::machine::DriverAnswer());
+  const std::string cuda =
+      answer.cuda == 0 ? "" : fmt::format("{}.{}", answer.cuda / 1000, answer.cuda % 1000 / 10);
   const bool present = examination.driver || !examination.kernel_driver.empty();
   report.fields["driver"] = present ? Json{{"version", examination.kernel_driver}, {"cuda", cuda}} : Json();
-  std::string driver = !present ? "none" : examination.kernel_driver.empty() ? "of unknown version" : examination.kernel_driver;
+  std::string driver = !present                            ? "none"
+                       : examination.kernel_driver.empty() ? "of unknown version"
+                                                           : examination.kernel_driver;
   if (!cuda.empty()) driver += ", for CUDA up to " + cuda;
   report.line("NVIDIA driver: {}", text::printable(driver));
 
   Json& list = report.fields["gpus"] = Json::array();
   for (const diagnosis::machine::Gpu& gpu : answer.gpus) {
     const std::string capability = fmt::format("{}.{}", gpu.capability / 10, gpu.capability % 10);
-    report.line("GPU {}: {}, compute capability {}, {}", list.size(), text::printable(gpu.name), capability, text::byte_size(gpu.memory));
+    report.line("GPU {}: {}, compute capability {}, {}", list.size(), text::printable(gpu.name), capability,
+                text::byte_size(gpu.memory));
     list.push_back({{"name", gpu.name}, {"compute_capability", capability}, {"memory_bytes", gpu.memory}});
   }
 }
 
 Json health_json(const BackendHealth& health) {
-  Json entry{{"backend", health.backend}, {"status", name_of(health.status)}, {"findings", to_json(health.verdict.findings)},
-             {"runtime", text::utf8(health.runtime)}, {"notes", health.verdict.notes}, {"preloaded", Json::array()}, {"devices", Json::array()}};
-  for (const std::filesystem::path& path : health.verdict.preloaded) entry["preloaded"].push_back(text::utf8(path));
-  for (const tools::doctor::Device& device : health.devices) entry["devices"].push_back({{"type", device.type}, {"vendor", device.vendor}});
+  Json entry{{"backend", health.backend},
+             {"status", name_of(health.status)},
+             {"findings", to_json(health.verdict.findings)},
+             {"runtime", text::utf8(health.runtime)},
+             {"notes", health.verdict.notes},
+             {"preloaded", Json::array()},
+             {"devices", Json::array()}};
+  for (const std::filesystem::path& path : health.verdict.preloaded)
+    entry["preloaded"].push_back(text::utf8(path));
+  for (const tools::doctor::Device& device : health.devices)
+    entry["devices"].push_back({{"type", device.type}, {"vendor", device.vendor}});
   return entry;
 }
 
@@ -70,7 +91,8 @@ std::string in_brief(const BackendHealth& health) {
   if (health.status == BackendHealth::Status::ok) {
     std::vector<std::string> devices;
     devices.reserve(health.devices.size());
-    for (const tools::doctor::Device& device : health.devices) devices.emplace_back(text::trim(device.vendor + ' ' + device.type));
+    for (const tools::doctor::Device& device : health.devices)
+      devices.emplace_back(text::trim(device.vendor + ' ' + device.type));
     return "ran a convolution" + (devices.empty() ? "" : "; devices: " + text::join(devices));
   }
   std::vector<std::string> codes;
@@ -84,7 +106,8 @@ std::string in_brief(const BackendHealth& health) {
 void report_details(const BackendHealth& health, std::set<std::string>& shown, Report& report) {
   std::string details;
   for (const std::filesystem::path& path : health.verdict.preloaded) {
-    if (shown.insert(text::utf8(path)).second) details += "preloads " + text::printable(text::utf8(path)) + '\n';
+    if (shown.insert(text::utf8(path)).second)
+      details += "preloads " + text::printable(text::utf8(path)) + '\n';
   }
   std::vector<std::string> repeated;
   for (const Finding& finding : health.verdict.findings) {
@@ -113,8 +136,11 @@ class TreeDrawing {
     for (const Link& link : node.links) {
       const bool last = &link == &node.links.back();
       Json entry = describe_link(link, node.binary->format, indent + (last ? "└── " : "├── "));
-      const bool brings = link.outcome == Link::Outcome::found && tree_.nodes[link.target].parent == index && drawn_.insert(link.target).second;
-      entry["needs"] = brings && indent.size() < deepest_indent ? draw(link.target, indent + (last ? "    " : "│   ")) : Json::array();
+      const bool brings = link.outcome == Link::Outcome::found && tree_.nodes[link.target].parent == index &&
+                          drawn_.insert(link.target).second;
+      entry["needs"] = brings && indent.size() < deepest_indent
+                           ? draw(link.target, indent + (last ? "    " : "│   "))
+                           : Json::array();
       needs.push_back(std::move(entry));
     }
     return needs;
@@ -132,10 +158,12 @@ class TreeDrawing {
       const loader::Attempt& winner = link.trail.back();
       entry["path"] = text::utf8(winner.path);
       entry["rule"] = describe(winner.rule, format);
-      const std::string path = winner.rule == loader::Rule::loaded ? "" : text::printable(text::utf8(winner.path)) + ' ';
+      const std::string path =
+          winner.rule == loader::Rule::loaded ? "" : text::printable(text::utf8(winner.path)) + ' ';
       result = paint(fmt::format("{}[{}]", path, describe(winner.rule, format)), Style::dim);
     }
-    report_.line("{}{}  {}{}", branch, text::printable(link.need.name), result, link.need.when == loader::Need::When::load ? "" : fmt::format(" ({})", when));
+    report_.line("{}{}  {}{}", branch, text::printable(link.need.name), result,
+                 link.need.when == loader::Need::When::load ? "" : fmt::format(" ({})", when));
     return entry;
   }
 
@@ -144,20 +172,25 @@ class TreeDrawing {
   std::set<std::size_t> drawn_;
 };
 
-bool continues_path(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '-'; }
+bool continues_path(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '-';
+}
 
 void hide_folder(std::string& words, const std::string& home) {
   for (std::size_t at = words.find(home); at != std::string::npos; at = words.find(home, at + 1)) {
     const std::size_t end = at + home.size();
     const bool after_colour = at >= 4 && words[at - 4] == '\x1b';
-    if ((at > 0 && continues_path(words[at - 1]) && !after_colour) || (end < words.size() && continues_path(words[end]))) continue;
+    if ((at > 0 && continues_path(words[at - 1]) && !after_colour) ||
+        (end < words.size() && continues_path(words[end])))
+      continue;
     words.replace(at, home.size(), "~");
   }
 }
 
 void hide_in_fix(std::string& command) {
   // A shell expands the tilde only outside quotes.
-  for (std::size_t at = command.find("'~/"); at != std::string::npos; at = command.find("'~/", at + 3)) command.replace(at, 3, "~/'");
+  for (std::size_t at = command.find("'~/"); at != std::string::npos; at = command.find("'~/", at + 3))
+    command.replace(at, 3, "~/'");
 }
 
 void hide_in_json(Json& value, const std::string& home, bool is_fix) {
@@ -166,7 +199,8 @@ void hide_in_json(Json& value, const std::string& home, bool is_fix) {
     if (is_fix) hide_in_fix(value.get_ref<std::string&>());
   }
   if (!value.is_structured()) return;
-  for (const auto& item : value.items()) hide_in_json(item.value(), home, is_fix || (value.is_object() && item.key() == "fix"));
+  for (const auto& item : value.items())
+    hide_in_json(item.value(), home, is_fix || (value.is_object() && item.key() == "fix"));
 }
 
 }  // namespace
@@ -184,7 +218,8 @@ void report_examination(const Examination& examination, bool asked, Report& repo
   for (const BackendHealth& health : examination.backends) {
     list.push_back(health_json(health));
     rows.push_back({health.backend, std::string(name_of(health.status)), in_brief(health)});
-    if (decisive.empty() && health.status != BackendHealth::Status::ok && (asked || health.backend == "cpu")) decisive = health.verdict.findings;
+    if (decisive.empty() && health.status != BackendHealth::Status::ok && (asked || health.backend == "cpu"))
+      decisive = health.verdict.findings;
   }
   report.line("");
   report.table(rows);
@@ -192,7 +227,8 @@ void report_examination(const Examination& examination, bool asked, Report& repo
   std::set<std::string> shown;
   bool abridged = false;
   for (const BackendHealth& health : examination.backends) {
-    const bool absent = !asked && std::ranges::count(health.verdict.findings, Code::backend_not_built, &Finding::code) > 0;
+    const bool absent =
+        !asked && std::ranges::count(health.verdict.findings, Code::backend_not_built, &Finding::code) > 0;
     if (!absent) report_details(health, shown, report);
     abridged |= absent;
   }
@@ -200,25 +236,29 @@ void report_examination(const Examination& examination, bool asked, Report& repo
   conclude_with(std::move(decisive), report);
 }
 
-void report_library(const std::filesystem::path& file, const diagnosis::machine::LibraryVerdict& result, Report& report) {
+void report_library(const std::filesystem::path& file, const diagnosis::machine::LibraryVerdict& result,
+                    Report& report) {
   Json& library = report.fields["library"] = {{"path", text::utf8(file)}};
   if (!result.tree.roots.empty()) {
     const loader::Binary& binary = *result.tree.nodes[result.tree.roots.front()].binary;
     library["format"] = to_string(binary.format);
     library["architecture"] = binary.architecture;
-    report.line("{}  {}, {}", paint(text::printable(text::utf8(file)), Style::bold), to_string(binary.format), binary.architecture);
+    report.line("{}  {}, {}", paint(text::printable(text::utf8(file)), Style::bold), to_string(binary.format),
+                binary.architecture);
     library["needs"] = TreeDrawing(result.tree, report).draw(result.tree.roots.front(), "");
     report.line("");
   }
   report.fields["notes"] = result.verdict.notes;
   report.text += render(result.verdict.findings);
   report_notes(result.verdict.notes, report);
-  if (result.verdict.findings.empty()) report.line("{} its files show no fault; it was not run", paint("ok:", Style::green));
+  if (result.verdict.findings.empty())
+    report.line("{} its files show no fault; it was not run", paint("ok:", Style::green));
   conclude_with(result.verdict.findings, report);
 }
 
 void hide_home(Report& report) {
-  const std::filesystem::path named = (text::path(platform::get_env("HOME").value_or("")) / "").lexically_normal().parent_path();
+  const std::filesystem::path named =
+      (text::path(platform::get_env("HOME").value_or("")) / "").lexically_normal().parent_path();
   for (const std::filesystem::path& folder : {named, loader::real_path(named)}) {
     if (!folder.is_absolute() || !folder.has_relative_path()) continue;
     const std::string home = text::utf8(folder);

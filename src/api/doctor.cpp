@@ -26,7 +26,8 @@ Diagnosis diagnose(const Backend& backend, const SessionOptions& options) {
   }
 }
 
-Diagnosis diagnose_library(const std::filesystem::path& file, const std::vector<std::filesystem::path>& search) {
+Diagnosis diagnose_library(const std::filesystem::path& file,
+                           const std::vector<std::filesystem::path>& search) {
   return diagnosis_of(diagnosis::machine::check_library(loader::Host::fresh(), file, search).verdict);
 }
 

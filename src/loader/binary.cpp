@@ -22,9 +22,11 @@ std::string describe_other(std::string_view start) {
   if (start.starts_with("!<arch>")) return "is a static library, which cannot be loaded";
   if (start.starts_with("PK\3\4")) return "is a zip archive, not a library";
   if (text::trim(start).starts_with('<')) return "is a web page, not a library";
-  if (text::contains(start, "GNU ld script") || start.starts_with("INPUT")) return "is a linker script, which cannot be loaded";
+  if (text::contains(start, "GNU ld script") || start.starts_with("INPUT"))
+    return "is a linker script, which cannot be loaded";
   if (!std::ranges::all_of(text::trim(start), is_printable)) return "is not an ELF, PE or Mach-O file";
-  const bool names_library = !text::contains(start, " ") && (text::contains(start, ".so") || text::contains(start, ".dylib"));
+  const bool names_library =
+      !text::contains(start, " ") && (text::contains(start, ".so") || text::contains(start, ".dylib"));
   return names_library ? "is a symbolic link that was copied as text" : "is text, not a library";
 }
 
@@ -33,7 +35,8 @@ void check_limits(const Binary& binary) {
     throw Malformed{fmt::format("names more than {} libraries or folders", most_needs)};
   }
   for (const Need& need : binary.needs) {
-    if (need.name.empty() || need.name.size() > longest_name) throw Malformed{"needs a library whose name is empty or too long"};
+    if (need.name.empty() || need.name.size() > longest_name)
+      throw Malformed{"needs a library whose name is empty or too long"};
   }
 }
 
@@ -58,7 +61,8 @@ Binary read_binary(const std::filesystem::path& path, Depth depth, std::string_v
       read_elf(file, depth, binary);
     } else if (start.starts_with("MZ")) {
       read_pe(file, depth, binary);
-    } else if (start.starts_with("\xcf\xfa\xed\xfe") || start.starts_with("\xce\xfa\xed\xfe") || start.starts_with("\xca\xfe\xba")) {
+    } else if (start.starts_with("\xcf\xfa\xed\xfe") || start.starts_with("\xce\xfa\xed\xfe") ||
+               start.starts_with("\xca\xfe\xba")) {
       read_macho(file, depth, architecture, binary);
     } else {
       throw Malformed{describe_other(start)};
@@ -73,7 +77,8 @@ Binary read_binary(const std::filesystem::path& path, Depth depth, std::string_v
   }
 }
 
-std::vector<std::string> find_strings(const Binary& binary, Extent extent, const std::vector<std::string_view>& parts) {
+std::vector<std::string> find_strings(const Binary& binary, Extent extent,
+                                      const std::vector<std::string_view>& parts) {
   constexpr std::uint64_t chunk = 1 << 20;
   constexpr std::uint64_t margin = 256;  // chunks overlap by the longest run that is reported whole
   constexpr std::size_t most_found = 4096;
@@ -83,7 +88,8 @@ std::vector<std::string> find_strings(const Binary& binary, Extent extent, const
     Reader file(binary.path);
     for (std::uint64_t done = 0; done < size && found.size() < most_found; done += chunk) {
       const std::uint64_t before = std::min(done, margin);
-      const Block block = file.read(extent.offset + done - before, before + std::min(size - done, chunk + margin), "data");
+      const Block block =
+          file.read(extent.offset + done - before, before + std::min(size - done, chunk + margin), "data");
       const std::string_view bytes = block.bytes();
       for (const std::string_view part : parts) {
         for (std::size_t at = bytes.find(part, before); at < before + chunk; at = bytes.find(part, at)) {
@@ -106,7 +112,9 @@ std::string_view to_string(Format format) {
   return format == Format::elf ? "ELF" : format == Format::pe ? "PE" : "Mach-O";
 }
 
-std::string to_string(const Version& version) { return fmt::format("{}.{}.{}", version[0], version[1], version[2]); }
+std::string to_string(const Version& version) {
+  return fmt::format("{}.{}.{}", version[0], version[1], version[2]);
+}
 
 Version parse_version(std::string_view text) {
   Version version{};

@@ -16,7 +16,7 @@ enum class Format { elf, pe, macho };
 /// A library that a binary asks for.
 struct Need {
   enum class When {
-    load,      ///< The binary does not load without it.
+    load,       ///< The binary does not load without it.
     first_use,  ///< A delay import, or opened by the binary's own code, which fails without it.
     optional,   ///< A weak link, or opened for a few features only.
   };
@@ -50,9 +50,10 @@ struct Binary {
   bool is_program = false;
   std::string name{};  ///< Its soname or install name. May be empty.
   std::vector<Need> needs{};
-  std::vector<std::string> rpath{};  ///< Unexpanded. Empty in ELF if there is a `runpath`, which overrides it.
+  std::vector<std::string>
+      rpath{};  ///< Unexpanded. Empty in ELF if there is a `runpath`, which overrides it.
   std::vector<std::string> runpath{};
-  Version version{};  ///< PE's file version, or Mach-O's current version. Zero if absent.
+  Version version{};   ///< PE's file version, or Mach-O's current version. Zero if absent.
   Extent constants{};  ///< Where its string literals are.
   Extent gpu_code{};   ///< NVIDIA's fat binary.
 
@@ -76,11 +77,13 @@ enum class Depth { links, symbols };
 
 /// Reads only the tables, however large the file is. Of a universal Mach-O file it takes the part for
 /// `architecture`, or else the first. Throws `library-invalid`, whatever the bytes are.
-Binary read_binary(const std::filesystem::path& path, Depth depth = Depth::links, std::string_view architecture = {});
+Binary read_binary(const std::filesystem::path& path, Depth depth = Depth::links,
+                   std::string_view architecture = {});
 
 /// The printable runs in `extent` that hold one of `parts`, each once. Only the first 64 MiB are read, and a
 /// file that can no longer be read has none.
-std::vector<std::string> find_strings(const Binary& binary, Extent extent, const std::vector<std::string_view>& parts);
+std::vector<std::string> find_strings(const Binary& binary, Extent extent,
+                                      const std::vector<std::string_view>& parts);
 
 /// "ELF", "PE" or "Mach-O".
 std::string_view to_string(Format format);

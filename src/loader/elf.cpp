@@ -29,15 +29,24 @@ enum ElfTag : std::uint64_t {
 
 std::string elf_architecture(std::uint64_t machine, bool wide) {
   switch (machine) {
-    case 3: return "x86";
-    case 21: return "ppc64";
-    case 22: return "s390x";
-    case 40: return "arm";
-    case 62: return wide ? "x86_64" : "x32";
-    case 183: return "aarch64";
-    case 243: return wide ? "riscv64" : "riscv32";
-    case 258: return "loongarch64";
-    default: return fmt::format("ELF machine {}", machine);
+    case 3:
+      return "x86";
+    case 21:
+      return "ppc64";
+    case 22:
+      return "s390x";
+    case 40:
+      return "arm";
+    case 62:
+      return wide ? "x86_64" : "x32";
+    case 183:
+      return "aarch64";
+    case 243:
+      return wide ? "riscv64" : "riscv32";
+    case 258:
+      return "loongarch64";
+    default:
+      return fmt::format("ELF machine {}", machine);
   }
 }
 
@@ -92,7 +101,8 @@ class ElfFile {
       }
       if (type == pt_dynamic) dynamic = extent;
       if (type == pt_gnu_stack) binary_.executable_stack = (table.u32(at + (wide_ ? 4 : 24)) & 1) != 0;
-      if (type == pt_interp && extent.size > 0) binary_.interpreter = file_.read(extent.offset, extent.size, "interpreter").text(0);
+      if (type == pt_interp && extent.size > 0)
+        binary_.interpreter = file_.read(extent.offset, extent.size, "interpreter").text(0);
     }
     return dynamic;
   }
@@ -100,7 +110,8 @@ class ElfFile {
   void read_sections() {
     const std::uint64_t stride = wide_ ? 64 : 40;
     try {
-      const Block table = file_.read(header_.number(24 + 2 * word_, word_), header_.u16(wide_ ? 60 : 48) * stride, "");
+      const Block table =
+          file_.read(header_.number(24 + 2 * word_, word_), header_.u16(wide_ ? 60 : 48) * stride, "");
       const auto extent_at = [&](std::uint64_t at) {
         return Extent{table.number(at + 8 + 2 * word_, word_), table.number(at + 8 + 3 * word_, word_)};
       };
@@ -137,7 +148,8 @@ class ElfFile {
   }
 
   void read_dynamic(Extent extent) {
-    const Block table = file_.read(extent.offset, std::min<std::uint64_t>(extent.size, 1 << 16), "dynamic section");
+    const Block table =
+        file_.read(extent.offset, std::min<std::uint64_t>(extent.size, 1 << 16), "dynamic section");
     std::vector<std::uint64_t> needed;
     for (std::uint64_t at = 0; table.number(at, word_) != 0; at += 2 * word_) {
       const std::uint64_t value = table.number(at + word_, word_);
@@ -196,7 +208,8 @@ class ElfFile {
     std::uint64_t last = 0;
     for (std::uint64_t at = 0; at < buckets.size(); at += 4) last = std::max(last, buckets.u32(at));
     if (last < head.u32(4)) return head.u32(4);
-    while ((at_address(start + buckets.size() + (last - head.u32(4)) * 4, 4, "hash table").u32(0) & 1) == 0) ++last;
+    while ((at_address(start + buckets.size() + (last - head.u32(4)) * 4, 4, "hash table").u32(0) & 1) == 0)
+      ++last;
     return last + 1;
   }
 
@@ -204,7 +217,8 @@ class ElfFile {
     const std::uint64_t stride = wide_ ? 24 : 16;
     const std::uint64_t count = symbol_count();
     const Block table = at_address(tags_[dt_symtab], count * stride, "symbol table");
-    const Block indices = tags_.contains(dt_versym) ? at_address(tags_[dt_versym], count * 2, "version table") : Block();
+    const Block indices =
+        tags_.contains(dt_versym) ? at_address(tags_[dt_versym], count * 2, "version table") : Block();
     binary_.exports.reserve(count);
     for (std::uint64_t i = 1; i < count; ++i) {
       const std::uint64_t info = i * stride + (wide_ ? 4 : 12);
@@ -216,7 +230,8 @@ class ElfFile {
       std::string symbol = name_at(table.u32(i * stride));
       if (defined) {
         // An import without a version takes the default one, or the oldest.
-        binary_.exports.emplace(std::move(symbol), Export{file_.keep(tag.version), index < 0x8000 || index <= 0x8002});
+        binary_.exports.emplace(std::move(symbol),
+                                Export{file_.keep(tag.version), index < 0x8000 || index <= 0x8002});
       } else {
         binary_.imports.push_back({std::move(symbol), file_.keep(tag.library), file_.keep(tag.version)});
       }

@@ -37,7 +37,8 @@ void check_node(const Tree& tree, std::size_t index, std::vector<Gap>& gaps) {
     const std::vector<std::string>& versions = tree.nodes[supplier->second].binary->versions;
     const auto& known = defined.try_emplace(supplier->second, versions.begin(), versions.end()).first->second;
     // A library without any versions draws only a warning from the loader.
-    if (!known.empty() && !known.contains(need.version)) by_supplier[supplier->second].versions.push_back(need.version);
+    if (!known.empty() && !known.contains(need.version))
+      by_supplier[supplier->second].versions.push_back(need.version);
   }
 
   const bool whole = is_whole(tree, node.when);
@@ -45,8 +46,11 @@ void check_node(const Tree& tree, std::size_t index, std::vector<Gap>& gaps) {
     std::optional<std::size_t> supplier;
     if (const auto named = suppliers.find(import.library); named != suppliers.end()) supplier = named->second;
     if (!supplier && (!import.library.empty() || !whole)) continue;
-    if (supplier && (tree.nodes[*supplier].binary->reexports || tree.nodes[*supplier].binary->offers(import))) continue;
-    const auto offers = [&](const Node& other) { return other.when <= node.when && other.binary->offers(import); };
+    if (supplier && (tree.nodes[*supplier].binary->reexports || tree.nodes[*supplier].binary->offers(import)))
+      continue;
+    const auto offers = [&](const Node& other) {
+      return other.when <= node.when && other.binary->offers(import);
+    };
     if (node.binary->format == Format::elf && std::ranges::any_of(tree.nodes, offers)) continue;
     if (Gap& gap = by_supplier[supplier]; gap.versions.empty()) gap.symbols.push_back(import.symbol);
   }

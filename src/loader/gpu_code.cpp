@@ -33,7 +33,8 @@ std::vector<GpuTarget> gpu_targets(const Binary& binary) {
         if (entry.u32(4) < 48 || entry.u64(8) > last - at) return {};
         const std::uint64_t flags = entry.u64(40);
         const char suffix = (flags & 0x100000) != 0 ? 'a' : (flags & 0x200000) != 0 ? 'f' : '\0';
-        if (entry.u16(0) == 1 || entry.u16(0) == 2) targets.insert({static_cast<int>(entry.u16(28)), entry.u16(0) == 1, suffix});
+        if (entry.u16(0) == 1 || entry.u16(0) == 2)
+          targets.insert({static_cast<int>(entry.u16(28)), entry.u16(0) == 1, suffix});
         at += entry.u32(4) + entry.u64(8);
       }
     }

@@ -23,7 +23,9 @@ Host Host::fresh() {
     const Binary self = read_binary(platform::module_path());
     host.format = self.format;
     host.architecture = self.architecture;
-    host.musl = std::ranges::any_of(self.needs, [](const Need& need) { return need.name == "libc.so" || need.name.starts_with("libc.musl"); });
+    host.musl = std::ranges::any_of(self.needs, [](const Need& need) {
+      return need.name == "libc.so" || need.name.starts_with("libc.musl");
+    });
   } catch (const Error&) {
     host.architecture.clear();  // our own file is gone, so the library that is examined will stand for it
   }
@@ -38,12 +40,15 @@ std::vector<std::string> Host::list(const std::string& name) const {
   return {pieces.begin(), pieces.end()};
 }
 
-std::string Host::read(const std::filesystem::path& absolute) const { return platform::read_text(at(absolute)).value_or(""); }
+std::string Host::read(const std::filesystem::path& absolute) const {
+  return platform::read_text(at(absolute)).value_or("");
+}
 
 std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder, std::string_view prefix) {
   std::vector<std::filesystem::path> found;
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
     if (text::utf8(entry->path().filename()).starts_with(prefix)) found.push_back(entry->path());
   }
   std::ranges::sort(found);

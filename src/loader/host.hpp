@@ -31,8 +31,12 @@ struct Host {
   static Host fresh();
 
   /// An absolute path of the machine, as a path under `root`.
-  std::filesystem::path at(const std::filesystem::path& absolute) const { return root / absolute.relative_path(); }
-  std::optional<std::string> variable(const std::string& name) const { return environment ? environment(name) : std::nullopt; }
+  std::filesystem::path at(const std::filesystem::path& absolute) const {
+    return root / absolute.relative_path();
+  }
+  std::optional<std::string> variable(const std::string& name) const {
+    return environment ? environment(name) : std::nullopt;
+  }
   /// The entries of a variable such as PATH, empty ones included.
   std::vector<std::string> list(const std::string& name) const;
   /// A small text file of the machine. Empty if it cannot be read.
@@ -40,7 +44,8 @@ struct Host {
 };
 
 /// The entries of a folder whose names start with `prefix`, sorted. Nothing if it cannot be listed.
-std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder, std::string_view prefix = {});
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder,
+                                              std::string_view prefix = {});
 
 // These never throw.
 bool is_present(const std::filesystem::path& path);

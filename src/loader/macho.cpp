@@ -20,11 +20,16 @@ enum MachCommand : std::uint64_t {
 
 std::string mach_architecture(std::uint64_t cpu) {
   switch (cpu) {
-    case 7: return "x86";
-    case 12: return "arm";
-    case 0x1000007: return "x86_64";
-    case 0x100000c: return "aarch64";
-    default: return fmt::format("Mach-O CPU {:#x}", cpu);
+    case 7:
+      return "x86";
+    case 12:
+      return "arm";
+    case 0x1000007:
+      return "x86_64";
+    case 0x100000c:
+      return "aarch64";
+    default:
+      return fmt::format("Mach-O CPU {:#x}", cpu);
   }
 }
 
@@ -46,7 +51,8 @@ std::uint64_t slice_offset(Reader& file, std::string_view architecture) {
   return slices.number(chosen + 8, word);
 }
 
-void read_mach_symbols(Reader& file, const Block& table, const Block& names, std::uint64_t stride, Binary& binary) {
+void read_mach_symbols(Reader& file, const Block& table, const Block& names, std::uint64_t stride,
+                       Binary& binary) {
   for (std::uint64_t at = 0; at < table.size(); at += stride) {
     const std::uint64_t type = table.u8(at + 4);
     if ((type & 0xf1) != 1) continue;  // for the debugger, or not external
@@ -55,7 +61,8 @@ void read_mach_symbols(Reader& file, const Block& table, const Block& names, std
     const std::uint64_t ordinal = description >> 8;  // others mean "anywhere" or "the program"
     if ((type & 0x0e) != 0) {
       binary.exports.emplace(std::move(symbol), Export());
-    } else if ((description & 0x40) == 0 && ordinal >= 1 && ordinal < 0xfe && ordinal <= binary.needs.size()) {
+    } else if ((description & 0x40) == 0 && ordinal >= 1 && ordinal < 0xfe &&
+               ordinal <= binary.needs.size()) {
       binary.imports.push_back({std::move(symbol), file.keep(binary.needs[ordinal - 1].name)});
     }
   }
@@ -70,7 +77,8 @@ void read_macho(Reader& file, Depth depth, std::string_view architecture, Binary
   if ((header.u32(0) | 1) != 0xfeedfacf) throw Malformed{"has a damaged Mach-O header"};
   const unsigned word = header.u32(0) == 0xfeedfacf ? 8 : 4;
   const std::uint64_t type = header.u32(12);
-  if (type != 2 && type != 6 && type != 8) throw Malformed{"is an object file or debug information, not a library"};
+  if (type != 2 && type != 6 && type != 8)
+    throw Malformed{"is an object file or debug information, not a library"};
   binary.format = Format::macho;
   binary.architecture = mach_architecture(header.u32(4));
   binary.is_program = type == 2;
@@ -84,7 +92,8 @@ void read_macho(Reader& file, Depth depth, std::string_view architecture, Binary
     switch (commands.u32(at)) {
       case lc_segment:
       case lc_segment_64: {
-        const Extent extent{start + commands.number(at + 24 + 2 * word, word), commands.number(at + 24 + 3 * word, word)};
+        const Extent extent{start + commands.number(at + 24 + 2 * word, word),
+                            commands.number(at + 24 + 3 * word, word)};
         file.require(extent.offset, extent.size, "code or data");
         if (commands.text(at + 8, 16) == "__TEXT") binary.constants = extent;
         break;
@@ -98,18 +107,31 @@ void read_macho(Reader& file, Depth depth, std::string_view architecture, Binary
         binary.reexports = true;
         [[fallthrough]];
       case lc_load_dylib:
-      case lc_load_upward_dylib: binary.needs.push_back({name()}); break;
-      case lc_lazy_load_dylib: binary.needs.push_back({name(), Need::When::first_use}); break;
-      case lc_load_weak_dylib: binary.needs.push_back({name(), Need::When::optional}); break;
-      case lc_rpath: binary.rpath.push_back(name()); break;
-      case lc_symtab: symtab = at; break;
-      default: break;
+      case lc_load_upward_dylib:
+        binary.needs.push_back({name()});
+        break;
+      case lc_lazy_load_dylib:
+        binary.needs.push_back({name(), Need::When::first_use});
+        break;
+      case lc_load_weak_dylib:
+        binary.needs.push_back({name(), Need::When::optional});
+        break;
+      case lc_rpath:
+        binary.rpath.push_back(name());
+        break;
+      case lc_symtab:
+        symtab = at;
+        break;
+      default:
+        break;
     }
   }
   if (depth != Depth::symbols || symtab == commands.size()) return;
   const std::uint64_t stride = 8 + word;
-  read_mach_symbols(file, file.read(start + commands.u32(symtab + 8), commands.u32(symtab + 12) * stride, "symbol table"),
-                    file.read(start + commands.u32(symtab + 16), commands.u32(symtab + 20), "string table"), stride, binary);
+  read_mach_symbols(
+      file, file.read(start + commands.u32(symtab + 8), commands.u32(symtab + 12) * stride, "symbol table"),
+      file.read(start + commands.u32(symtab + 16), commands.u32(symtab + 20), "string table"), stride,
+      binary);
 }
 
 }  // namespace ortkit::loader

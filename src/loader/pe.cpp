@@ -11,11 +11,16 @@ enum PeDirectory : std::uint64_t { pe_exports = 0, pe_imports = 1, pe_resources 
 
 std::string pe_architecture(std::uint64_t machine) {
   switch (machine) {
-    case 0x14c: return "x86";
-    case 0x1c4: return "arm";
-    case 0x8664: return "x86_64";
-    case 0xaa64: return "aarch64";
-    default: return fmt::format("PE machine {:#x}", machine);
+    case 0x14c:
+      return "x86";
+    case 0x1c4:
+      return "arm";
+    case 0x8664:
+      return "x86_64";
+    case 0xaa64:
+      return "aarch64";
+    default:
+      return fmt::format("PE machine {:#x}", machine);
   }
 }
 
@@ -68,14 +73,16 @@ class PeFile {
     for (const Section& section : sections_) {
       const std::uint64_t within = address - section.address;
       if (address < section.address || within >= section.extent.size) continue;
-      return file_.read(section.extent.offset + within, std::min(size, section.extent.size - within), "table");
+      return file_.read(section.extent.offset + within, std::min(size, section.extent.size - within),
+                        "table");
     }
     throw Malformed{"is damaged: one of its tables lies in no section"};
   }
 
   std::string name_at(std::uint64_t address) {
     const Block start = at_address(address, 256);
-    return file_.keep(start.text(0).size() < start.size() ? start.text(0) : at_address(address, 1 << 14).text(0));
+    return file_.keep(start.text(0).size() < start.size() ? start.text(0)
+                                                          : at_address(address, 1 << 14).text(0));
   }
 
   void read_imports(std::uint64_t address, std::uint64_t stride, Need::When when) {
@@ -96,7 +103,8 @@ class PeFile {
       const std::uint64_t entry = at_address(address, word_).number(0, word_);
       if (entry == 0) return;
       const bool by_ordinal = (entry >> (word_ * 8 - 1)) != 0;
-      binary_.imports.push_back({by_ordinal ? fmt::format("#{}", entry & 0xffff) : name_at(entry + 2), file_.keep(library)});
+      binary_.imports.push_back(
+          {by_ordinal ? fmt::format("#{}", entry & 0xffff) : name_at(entry + 2), file_.keep(library)});
     }
   }
 
@@ -109,7 +117,8 @@ class PeFile {
     }
     if (head.u32(24) == 0) return;
     const Block names = at_address(head.u32(32), head.u32(24) * 4);
-    for (std::uint64_t at = 0; at < names.size(); at += 4) binary_.exports.emplace(name_at(names.u32(at)), Export());
+    for (std::uint64_t at = 0; at < names.size(); at += 4)
+      binary_.exports.emplace(name_at(names.u32(at)), Export());
   }
 
   // Resources are a tree of type, name and language. The loader does not read them, so damage here is none.
@@ -126,7 +135,8 @@ class PeFile {
       for (int level = 0; level < 2; ++level) entry = at_address(root + (entry & 0x7fffffff), 24).u32(20);
       const Block info = at_address(at_address(root + entry, 4).u32(0), 56);
       if (info.u32(40) != 0xfeef04bd) return;
-      binary_.version = {static_cast<int>(info.u16(50)), static_cast<int>(info.u16(48)), static_cast<int>(info.u16(54))};
+      binary_.version = {static_cast<int>(info.u16(50)), static_cast<int>(info.u16(48)),
+                         static_cast<int>(info.u16(54))};
     } catch (const Malformed&) {
       binary_.version = {};
     }

@@ -7,7 +7,8 @@
 namespace ortkit::loader {
 
 std::uint64_t Block::number(std::uint64_t offset, unsigned width) const {
-  if (offset > size() || width > size() - offset) throw Malformed{"has a table entry that lies outside its table"};
+  if (offset > size() || width > size() - offset)
+    throw Malformed{"has a table entry that lies outside its table"};
   const char* first = bytes_.data() + offset;
   std::uint64_t value = 0;
   for (unsigned i = 0; i < width; ++i) {
@@ -27,7 +28,8 @@ Reader::Reader(const std::filesystem::path& path) {
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   if (error) throw Malformed{"cannot be read: " + error.message()};
   // Opening a pipe would wait for its writer.
-  if (!is_regular_file(status)) throw Malformed{is_directory(status) ? "is a folder" : "is not a regular file"};
+  if (!is_regular_file(status))
+    throw Malformed{is_directory(status) ? "is a folder" : "is not a regular file"};
   size_ = std::filesystem::file_size(path, error);
   stream_.rdbuf()->pubsetbuf(nullptr, 0);
   stream_.open(path, std::ios::binary);
@@ -36,8 +38,8 @@ Reader::Reader(const std::filesystem::path& path) {
 
 void Reader::require(std::uint64_t offset, std::uint64_t size, std::string_view what) const {
   if (offset <= size_ && size <= size_ - offset) return;
-  throw Malformed{fmt::format("is cut short or damaged: it has {} bytes, but its {} takes {} from offset {}", size_,
-                              what, size, offset)};
+  throw Malformed{fmt::format("is cut short or damaged: it has {} bytes, but its {} takes {} from offset {}",
+                              size_, what, size, offset)};
 }
 
 Block Reader::read(std::uint64_t offset, std::uint64_t size, std::string_view what) {
@@ -45,7 +47,8 @@ Block Reader::read(std::uint64_t offset, std::uint64_t size, std::string_view wh
   spend(std::max<std::uint64_t>(size, 512));  // a small read costs a system call all the same
   std::string bytes(size, '\0');
   stream_.seekg(static_cast<std::streamoff>(offset));
-  if (!stream_.read(bytes.data(), static_cast<std::streamsize>(size))) throw Malformed{"changed while it was read"};
+  if (!stream_.read(bytes.data(), static_cast<std::streamsize>(size)))
+    throw Malformed{"changed while it was read"};
   return {std::move(bytes), big_endian_};
 }
 

@@ -4,16 +4,26 @@ namespace ortkit::loader {
 
 std::string_view describe(Rule rule, Format format) {
   switch (rule) {
-    case Rule::path: return "by path";
-    case Rule::loaded: return "already loaded";
-    case Rule::rpath: return format == Format::macho ? "@rpath" : "RPATH";
-    case Rule::search: return "search folder";
-    case Rule::library_path: return format == Format::elf ? "LD_LIBRARY_PATH" : format == Format::pe ? "PATH" : "DYLD_LIBRARY_PATH";
-    case Rule::runpath: return "RUNPATH";
-    case Rule::cache: return "ld.so.cache";
-    case Rule::system: return "system folder";
-    case Rule::beside: return "same folder";
-    case Rule::package: return "preloaded";
+    case Rule::path:
+      return "by path";
+    case Rule::loaded:
+      return "already loaded";
+    case Rule::rpath:
+      return format == Format::macho ? "@rpath" : "RPATH";
+    case Rule::search:
+      return "search folder";
+    case Rule::library_path:
+      return format == Format::elf ? "LD_LIBRARY_PATH" : format == Format::pe ? "PATH" : "DYLD_LIBRARY_PATH";
+    case Rule::runpath:
+      return "RUNPATH";
+    case Rule::cache:
+      return "ld.so.cache";
+    case Rule::system:
+      return "system folder";
+    case Rule::beside:
+      return "same folder";
+    case Rule::package:
+      return "preloaded";
   }
   return {};
 }

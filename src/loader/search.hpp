@@ -50,7 +50,8 @@ class Search {
   virtual bool is_built_in(const std::string& name) const = 0;
   /// Whether a system that is not at hand would have it.
   virtual bool is_usual(const std::string& /*name*/) const { return false; }
-  /// In order. `chain` runs from the binary that needs it, through those that brought that in, to the program.
+  /// In order. `chain` runs from the binary that needs it, through those that brought that in, to the
+  /// program.
   virtual std::vector<Candidate> candidates(const std::string& name, std::span<const Requester> chain) = 0;
 };
 

@@ -19,7 +19,8 @@ std::string multiarch_name(const Host& host) {
 std::vector<std::string> cpu_levels(const Host& host) {
   const std::string cpus = host.read("/proc/cpuinfo");
   std::vector<std::string> levels;
-  if (text::contains(cpus, " avx512vl") && text::contains(cpus, " avx512bw")) levels.emplace_back("x86-64-v4");
+  if (text::contains(cpus, " avx512vl") && text::contains(cpus, " avx512bw"))
+    levels.emplace_back("x86-64-v4");
   if (text::contains(cpus, " avx2") && text::contains(cpus, " bmi2")) levels.emplace_back("x86-64-v3");
   if (text::contains(cpus, " sse4_2")) levels.emplace_back("x86-64-v2");
   return levels;
@@ -31,12 +32,13 @@ class LinuxSearch : public Search {
 
   // musl's loader is the C library, and answers to the names of glibc's parts too.
   bool is_built_in(const std::string& name) const override {
-    return host_.musl && starts_with_any(name, {"libc.", "libm.", "libdl.", "librt.", "libpthread.", "libutil."});
+    return host_.musl &&
+           starts_with_any(name, {"libc.", "libm.", "libdl.", "librt.", "libpthread.", "libutil."});
   }
 
   bool is_usual(const std::string& name) const override {
-    return starts_with_any(name, {"libc.", "libm.", "libdl.", "librt.", "libpthread.", "libutil.", "ld-linux", "libgcc_s.",
-                                  "libstdc++.", "libz."});
+    return starts_with_any(name, {"libc.", "libm.", "libdl.", "librt.", "libpthread.", "libutil.", "ld-linux",
+                                  "libgcc_s.", "libstdc++.", "libz."});
   }
 
   std::vector<Candidate> candidates(const std::string& name, std::span<const Requester> chain) override {
@@ -46,12 +48,14 @@ class LinuxSearch : public Search {
     std::vector<Candidate> found;
     const auto add = [&](Rule rule, const fs::path& folder) {
       if (!host_.musl && is_folder(folder / "glibc-hwcaps")) {
-        for (const std::string& level : cpu_levels(host_)) found.push_back({rule, folder / "glibc-hwcaps" / level / name});
+        for (const std::string& level : cpu_levels(host_))
+          found.push_back({rule, folder / "glibc-hwcaps" / level / name});
       }
       found.push_back({rule, folder / name});
     };
     const auto add_own = [&](Rule rule, const Requester& owner) {
-      for (const std::string& entry : rule == Rule::rpath ? owner.binary->rpath : owner.binary->runpath) add(rule, expand(entry, owner));
+      for (const std::string& entry : rule == Rule::rpath ? owner.binary->rpath : owner.binary->runpath)
+        add(rule, expand(entry, owner));
     };
 
     // glibc: RPATH is inherited and comes before the variable; RUNPATH is neither, and switches RPATH off.
@@ -59,7 +63,8 @@ class LinuxSearch : public Search {
       for (const Requester& owner : chain) add_own(Rule::rpath, owner);
     }
     for (const fs::path& folder : folders_) add(Rule::search, folder);
-    for (const std::string& entry : host_.list("LD_LIBRARY_PATH")) add(Rule::library_path, expand(entry, chain.back()));
+    for (const std::string& entry : host_.list("LD_LIBRARY_PATH"))
+      add(Rule::library_path, expand(entry, chain.back()));
     for (const Requester& owner : host_.musl ? chain : chain.first(1)) {
       if (host_.musl) add_own(Rule::rpath, owner);
       add_own(Rule::runpath, owner);
@@ -67,7 +72,8 @@ class LinuxSearch : public Search {
     if (!host_.native) return found;
 
     const std::vector<fs::path> system = system_folders(host_);
-    if (!host_.musl) add_cached(name, needer.binary->skips_system_folders ? system : std::vector<fs::path>(), found);
+    if (!host_.musl)
+      add_cached(name, needer.binary->skips_system_folders ? system : std::vector<fs::path>(), found);
     if (needer.binary->skips_system_folders) return found;
     for (const fs::path& folder : system) add(Rule::system, folder);
     return found;
@@ -78,11 +84,13 @@ class LinuxSearch : public Search {
     return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
   }
 
-  void add_cached(const std::string& name, const std::vector<fs::path>& barred, std::vector<Candidate>& found) {
+  void add_cached(const std::string& name, const std::vector<fs::path>& barred,
+                  std::vector<Candidate>& found) {
     if (!cache_) cache_ = read_loader_cache(host_);
     const auto [first, last] = cache_->equal_range(name);
     for (auto entry = first; entry != last; ++entry) {
-      if (std::ranges::count(barred, entry->second.parent_path()) == 0) found.push_back({Rule::cache, entry->second});
+      if (std::ranges::count(barred, entry->second.parent_path()) == 0)
+        found.push_back({Rule::cache, entry->second});
     }
   }
 
@@ -92,9 +100,10 @@ class LinuxSearch : public Search {
     if (entry.empty()) return ".";
     if (!text::contains(entry, "$")) return text::path(entry);
     const std::string multiarch = "lib/" + multiarch_name(host_);
-    const std::pair<std::string, std::string> tokens[] = {{"ORIGIN", text::utf8(owner.path.parent_path())},
-                                                          {"LIB", is_folder(host_.at(multiarch)) ? multiarch : "lib64"},
-                                                          {"PLATFORM", host_.architecture}};
+    const std::pair<std::string, std::string> tokens[] = {
+        {"ORIGIN", text::utf8(owner.path.parent_path())},
+        {"LIB", is_folder(host_.at(multiarch)) ? multiarch : "lib64"},
+        {"PLATFORM", host_.architecture}};
     for (std::size_t at = entry.find('$'); at < longest_name; at = entry.find('$', at + 1)) {
       for (const auto& [token, value] : tokens) {
         const bool braced = entry.compare(at, token.size() + 3, "${" + token + "}") == 0;
@@ -127,7 +136,9 @@ std::multimap<std::string, fs::path> read_loader_cache(const Host& host) {
   try {
     for (std::uint64_t i = 0, at = 48; i < cache.u32(20); ++i, at += 24) {
       const bool for_any_cpu = cache.u64(at + 16) == 0;
-      if (for_any_cpu) files.emplace(cache.text(cache.u32(at + 4), 256), host.at(text::path(cache.text(cache.u32(at + 8), longest_name))));
+      if (for_any_cpu)
+        files.emplace(cache.text(cache.u32(at + 4), 256),
+                      host.at(text::path(cache.text(cache.u32(at + 8), longest_name))));
     }
   } catch (const Malformed&) {
     return {};

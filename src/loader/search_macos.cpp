@@ -6,17 +6,21 @@ namespace {
 
 class MacSearch : public Search {
  public:
-  MacSearch(const Host& host, std::vector<std::filesystem::path> folders) : host_(host), folders_(std::move(folders)) {}
+  MacSearch(const Host& host, std::vector<std::filesystem::path> folders)
+      : host_(host), folders_(std::move(folders)) {}
 
   // Since macOS 11 these exist only inside the shared cache.
-  bool is_built_in(const std::string& name) const override { return name.starts_with("/usr/lib/") || name.starts_with("/System/"); }
+  bool is_built_in(const std::string& name) const override {
+    return name.starts_with("/usr/lib/") || name.starts_with("/System/");
+  }
 
   std::vector<Candidate> candidates(const std::string& name, std::span<const Requester> chain) override {
     const std::filesystem::path leaf = text::path(name).filename();
     std::vector<Candidate> found;
     found.reserve(folders_.size() + 1);
     for (const std::filesystem::path& folder : folders_) found.push_back({Rule::search, folder / leaf});
-    for (const std::string& entry : host_.list("DYLD_LIBRARY_PATH")) found.push_back({Rule::library_path, text::path(entry) / leaf});
+    for (const std::string& entry : host_.list("DYLD_LIBRARY_PATH"))
+      found.push_back({Rule::library_path, text::path(entry) / leaf});
 
     constexpr std::string_view rpath = "@rpath/";
     if (!name.starts_with(rpath)) {
@@ -26,7 +30,8 @@ class MacSearch : public Search {
     }
     for (const Requester& owner : chain) {
       for (const std::string& entry : owner.binary->rpath) {
-        found.push_back({Rule::rpath, expand(entry, owner, chain.back()) / text::path(name.substr(rpath.size()))});
+        found.push_back(
+            {Rule::rpath, expand(entry, owner, chain.back()) / text::path(name.substr(rpath.size()))});
       }
     }
     return found;
@@ -34,7 +39,8 @@ class MacSearch : public Search {
 
  private:
   // Where there is no program, the library that was asked for stands for it.
-  static std::filesystem::path expand(const std::string& entry, const Requester& owner, const Requester& program) {
+  static std::filesystem::path expand(const std::string& entry, const Requester& owner,
+                                      const Requester& program) {
     const std::string_view token = std::string_view(entry).substr(0, entry.find('/'));
     if (token != "@loader_path" && token != "@executable_path") return text::path(entry);
     std::filesystem::path folder = real_path((token == "@loader_path" ? owner : program).path).parent_path();

@@ -41,6 +41,7 @@ struct Node {
   std::shared_ptr<const Binary> binary{};
   std::filesystem::path path{};         ///< As it is opened.
   std::optional<std::size_t> parent{};  ///< The first node that needed it.
+  Rule rule = Rule::path;               ///< By which that one found it.
   Need::When when = Need::When::load;   ///< The latest on the way from its root.
   bool resident = false;                ///< The process has it already, so its needs are met.
   std::vector<Link> links{};
@@ -78,7 +79,8 @@ struct WalkOptions {
 /// Follows the needs of `roots` as the host's loader would. It goes on past every failure, so as to show them
 /// all. Throws `library-invalid` or `library-architecture` for a root, and `limit-exceeded` past 200,000
 /// places tried.
-Tree walk(const Host& host, Shelf& shelf, const std::vector<std::filesystem::path>& roots, const WalkOptions& options = {});
+Tree walk(const Host& host, Shelf& shelf, const std::vector<std::filesystem::path>& roots,
+          const WalkOptions& options = {});
 
 /// Something that a library which was found does not offer.
 struct Gap {

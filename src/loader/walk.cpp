@@ -10,9 +10,11 @@ namespace ortkit::loader {
 namespace {
 
 std::optional<Finding> foreign_to(const Host& host, const Binary& binary) {
-  if (binary.format == host.format && (binary.architecture == host.architecture || host.architecture.empty())) return std::nullopt;
+  if (binary.format == host.format && (binary.architecture == host.architecture || host.architecture.empty()))
+    return std::nullopt;
   const auto kind = [&](const std::string& architecture, Format format) {
-    return binary.format == host.format ? architecture : fmt::format("{} ({})", architecture, to_string(format));
+    return binary.format == host.format ? architecture
+                                        : fmt::format("{} ({})", architecture, to_string(format));
   };
   const std::string wanted = kind(host.architecture, host.format);
   return Finding{.code = Code::library_architecture,
@@ -38,30 +40,23 @@ class Walker {
       reach(tree_.roots.back());
       link_new_nodes();
     }
-    // What is opened late finds all the rest loaded, and brings its own needs with it.
-    for (std::size_t next = 0; next < reached_.size();) {
-      const std::size_t i = reached_[next++];
-      std::vector<Need> late = tree_.nodes[i].binary->needs;
-      std::erase_if(late, [&](const Need& need) { return !is_late(need); });
-      if (options_.late_needs) std::ranges::move(options_.late_needs(*tree_.nodes[i].binary), std::back_inserter(late));
-      for (const Need& need : late) {
-        opened_.insert(tree_.nodes.size());
-        link(i, need);
-        opened_.erase(tree_.nodes.size());  // it brought no new node
-        link_new_nodes();
-      }
-    }
+    // In this order, so that a library which is needed for certain never counts as optional.
+    link_late(Need::When::first_use);
+    link_late(Need::When::optional);
     return std::move(tree_);
   }
 
  private:
   static bool is_late(const Need& need) { return need.when != Need::When::load; }
 
-  std::string key(const std::string& name) const { return host_.format == Format::pe ? text::lower(name) : name; }
+  std::string key(const std::string& name) const {
+    return host_.format == Format::pe ? text::lower(name) : name;
+  }
 
   bool add_resident(const std::filesystem::path& path) {
     try {
-      if (!path.empty()) add({.binary = shelf_.get(path, host_.architecture), .path = path, .resident = true});
+      if (!path.empty())
+        add({.binary = shelf_.get(path, host_.architecture), .path = path, .resident = true});
       return !path.empty();
     } catch (const Error&) {
       return false;  // it has been deleted or replaced since it was loaded
@@ -86,6 +81,26 @@ class Walker {
       for (const Need& need : binary->needs) {
         if (!is_late(need)) link(linked_, need);
       }
+    }
+  }
+
+  // What is opened late finds all the rest loaded, and brings its own needs with it.
+  void link_late(Need::When latest) {
+    for (std::size_t next = 0; next < reached_.size();) {
+      const std::size_t index = reached_[next++];
+      const auto [entry, is_new] = unlinked_.try_emplace(index, tree_.nodes[index].binary->needs);
+      std::vector<Need>& needs = entry->second;
+      if (is_new) std::erase_if(needs, [](const Need& need) { return !is_late(need); });
+      if (is_new && options_.late_needs)
+        std::ranges::move(options_.late_needs(*tree_.nodes[index].binary), std::back_inserter(needs));
+      for (const Need& need : needs) {
+        if (need.when > latest) continue;
+        opened_.insert(tree_.nodes.size());
+        link(index, need);
+        opened_.erase(tree_.nodes.size());  // if it brought no new node
+        link_new_nodes();
+      }
+      std::erase_if(needs, [&](const Need& need) { return need.when <= latest; });
     }
   }
 
@@ -128,8 +143,10 @@ class Walker {
       if (link.outcome != Link::Outcome::missing) break;
     }
     // A file that the loader finds by itself needs no preloading.
-    const std::optional<std::filesystem::path> preloaded = options_.preloaded ? options_.preloaded(name) : std::nullopt;
-    if (preloaded && (!winner || (link.trail.back().rule != Rule::search && real_path(*preloaded) != real_path(winner->path)))) {
+    const std::optional<std::filesystem::path> preloaded =
+        options_.preloaded ? options_.preloaded(name) : std::nullopt;
+    if (preloaded && (!winner || (link.trail.back().rule != Rule::search &&
+                                  real_path(*preloaded) != real_path(winner->path)))) {
       link.outcome = Link::Outcome::missing;
       winner = attempt({Rule::package, *preloaded}, link);
     }
@@ -137,10 +154,13 @@ class Walker {
       link.target = add({.binary = std::move(winner),
                          .path = link.trail.back().path,
                          .parent = needer,
+                         .rule = link.trail.back().rule,
                          .when = std::max(link.need.when, tree_.nodes[needer].when)});
-      if (!name.starts_with("@loader_path") && !name.starts_with('$')) by_name_.emplace(key(name), link.target);
+      if (!name.starts_with("@loader_path") && !name.starts_with('$'))
+        by_name_.emplace(key(name), link.target);
     } else if (link.outcome == Link::Outcome::missing && !host_.native && search_->is_usual(name)) {
-      const bool shadowed = std::ranges::any_of(link.trail, [](const Attempt& tried) { return tried.rejected.has_value(); });
+      const bool shadowed =
+          std::ranges::any_of(link.trail, [](const Attempt& tried) { return tried.rejected.has_value(); });
       if (!shadowed) link.outcome = Link::Outcome::assumed;
     }
   }
@@ -148,9 +168,10 @@ class Walker {
   // A library for another CPU is passed over, but any other bad file ends the search.
   std::shared_ptr<const Binary> attempt(const Candidate& candidate, Link& link) {
     if (++attempts_ > most_attempts) {
-      throw Error({.code = Code::limit_exceeded,
-                   .subject = tree_.nodes[tree_.roots.back()].file(),
-                   .summary = fmt::format("its libraries would be sought in more than {} places", most_attempts)});
+      throw Error(
+          {.code = Code::limit_exceeded,
+           .subject = tree_.nodes[tree_.roots.back()].file(),
+           .summary = fmt::format("its libraries would be sought in more than {} places", most_attempts)});
     }
     Attempt& tried = link.trail.emplace_back(Attempt{candidate.rule, candidate.path});
     if (!is_present(candidate.path)) return nullptr;
@@ -160,7 +181,8 @@ class Walker {
       if (tried.rejected && binary->format != host_.format) link.outcome = Link::Outcome::invalid;
       if (tried.rejected) return nullptr;
       if (binary->is_program && host_.format != Format::pe) {
-        throw Error({.code = Code::library_invalid, .summary = text::utf8(candidate.path) + " is a program, not a library"});
+        throw Error({.code = Code::library_invalid,
+                     .summary = text::utf8(candidate.path) + " is a program, not a library"});
       }
       link.outcome = Link::Outcome::found;
       return binary;
@@ -183,6 +205,7 @@ class Walker {
   std::map<std::string, std::size_t> by_name_;
   std::vector<std::size_t> reached_;  // resident nodes too, which may still have libraries to open
   std::set<std::size_t> opened_;      // by a binary's own code
+  std::map<std::size_t, std::vector<Need>> unlinked_;
   std::size_t linked_ = 0;
   int attempts_ = 0;
 };
@@ -197,7 +220,8 @@ std::shared_ptr<const Binary> Shelf::get(const std::filesystem::path& path, cons
   return binary;
 }
 
-Tree walk(const Host& host, Shelf& shelf, const std::vector<std::filesystem::path>& roots, const WalkOptions& options) {
+Tree walk(const Host& host, Shelf& shelf, const std::vector<std::filesystem::path>& roots,
+          const WalkOptions& options) {
   return Walker(host, shelf, options).run(roots);
 }
 

@@ -56,7 +56,9 @@ Error no_runtime_in(std::span<const Place> places) {
 
 // Enough of a host to read the environment with.
 loader::Host surroundings() {
-  const loader::Format format = platform::host_os == platform::Os::windows ? loader::Format::pe : platform::host_os == platform::Os::macos ? loader::Format::macho : loader::Format::elf;
+  const loader::Format format = platform::host_os == platform::Os::windows ? loader::Format::pe
+                                : platform::host_os == platform::Os::macos ? loader::Format::macho
+                                                                           : loader::Format::elf;
   return {.format = format, .environment = platform::get_env, .data = platform::user_data_folder()};
 }
 
@@ -69,13 +71,15 @@ std::vector<Place> runtime_places(std::span<const fs::path> search) {
   std::vector<Place> places;
   for (const fs::path& folder : search) {
     places.push_back({folder, "a search folder"});
-    if (loader::is_folder(folder / "onnxruntime/capi")) places.push_back({folder / "onnxruntime/capi", "a search folder"});
+    if (loader::is_folder(folder / "onnxruntime/capi"))
+      places.push_back({folder / "onnxruntime/capi", "a search folder"});
   }
   const fs::path module = platform::module_path().parent_path();  // lib for the library, bin for the command
   places.push_back(
       {module.filename() == "bin" ? module.parent_path() / ORTKIT_LIBDIR / "ortkit" : module / "ortkit",
        "bundled"});
-  if (const fs::path managed = machine::managed_folder(host); !managed.empty()) places.push_back({managed / "onnxruntime/capi", "ortkit doctor --fix"});
+  if (const fs::path managed = machine::managed_folder(host); !managed.empty())
+    places.push_back({managed / "onnxruntime/capi", "ortkit doctor --fix"});
   for (const fs::path& folder : python_package_folders())
     places.push_back({folder / "onnxruntime/capi", "Python"});
   for (const fs::path& prefix : machine::absolute_entries(host, "CONDA_PREFIX"))
@@ -101,10 +105,14 @@ fs::path runtime_in(const fs::path& folder) {
   return newest;
 }
 
-std::string provider_file(std::string_view name) { return machine::provider_file(name, surroundings().format); }
+std::string provider_file(std::string_view name) {
+  return machine::provider_file(name, surroundings().format);
+}
 
-std::vector<fs::path> runtime_candidates(const SessionOptions& options, const std::function<bool(const fs::path&)>& ships) {
-  if (const fs::path named = named_runtime(options); !named.empty()) return {fs::absolute(loader::real_path(named))};
+std::vector<fs::path> runtime_candidates(const SessionOptions& options,
+                                         const std::function<bool(const fs::path&)>& ships) {
+  if (const fs::path named = named_runtime(options); !named.empty())
+    return {fs::absolute(loader::real_path(named))};
   const std::vector<Place> places = runtime_places(options.search);
   std::vector<fs::path> all;
   for (const Place& place : places) {

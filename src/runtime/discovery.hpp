@@ -29,9 +29,11 @@ std::vector<std::filesystem::path> python_package_folders();
 /// A provider library's file name on this platform: "cuda" gives "libonnxruntime_providers_cuda.so".
 std::string provider_file(std::string_view name);
 
-/// The runtime that `options` or ORT_DYLIB_PATH names. If neither does, those found whose file `ships` accepts,
-/// or else all of them, which will then say what they lack. Nothing is loaded. Throws `runtime-not-found`.
-std::vector<std::filesystem::path> runtime_candidates(const SessionOptions& options, const std::function<bool(const std::filesystem::path&)>& ships);
+/// The runtime that `options` or ORT_DYLIB_PATH names. If neither does, those found whose file `ships`
+/// accepts, or else all of them, which will then say what they lack. Nothing is loaded. Throws
+/// `runtime-not-found`.
+std::vector<std::filesystem::path> runtime_candidates(
+    const SessionOptions& options, const std::function<bool(const std::filesystem::path&)>& ships);
 
 /// The first of those that loads. Throws the first one's findings.
 Runtime& find_runtime(const SessionOptions& options,

@@ -18,7 +18,8 @@ static_assert(machine::oldest_runtime == oldest_api);
 bool needs_only_the_system(const std::filesystem::path& library) {
   return std::ranges::all_of(loader::read_binary(library).needs, [](const loader::Need& need) {
     const diagnosis::LibraryName name = diagnosis::identify_library(need.name);
-    return name.family == diagnosis::Family::system || name.stem == "dl" || name.stem == "rt" || name.stem == "pthread";
+    return name.family == diagnosis::Family::system || name.stem == "dl" || name.stem == "rt" ||
+           name.stem == "pthread";
   });
 }
 
@@ -50,7 +51,8 @@ void preload(std::span<const std::filesystem::path> libraries, const SessionOpti
     const LogLevel level = library ? LogLevel::info : LogLevel::warning;
     if (!options.log || level < options.log_level) continue;
     try {
-      options.log(level, library ? "ortkit preloaded " + text::utf8(path) : "ortkit could not preload " + library.error());
+      options.log(level, library ? "ortkit preloaded " + text::utf8(path)
+                                 : "ortkit could not preload " + library.error());
     } catch (...) {
       continue;  // the callback's exceptions are dropped, as its contract says
     }

@@ -21,18 +21,24 @@ namespace {
 namespace machine = diagnosis::machine;
 
 auto shipping(const Backend& backend, const SessionOptions& options) {
-  return [&](const std::filesystem::path& library) { return backends::Provider::of(backend).shipped_with(library, options.search); };
+  return [&](const std::filesystem::path& library) {
+    return backends::Provider::of(backend).shipped_with(library, options.search);
+  };
 }
 
 std::filesystem::path plugin_of(const Backend& backend, const SessionOptions& options) {
   const std::string name(backend.name());
   if (name == "cpu" || name == "tensorrt" || name == "custom") return {};
-  const std::filesystem::path plugin = runtime::find_plugin(runtime::provider_file(name + "_plugin"), options.search);
-  return plugin.empty() && name != "openvino" ? runtime::find_plugin(runtime::provider_file(name), options.search) : plugin;
+  const std::filesystem::path plugin =
+      runtime::find_plugin(runtime::provider_file(name + "_plugin"), options.search);
+  return plugin.empty() && name != "openvino"
+             ? runtime::find_plugin(runtime::provider_file(name), options.search)
+             : plugin;
 }
 
 machine::Setup setup_on(const Backend& backend, const runtime::Runtime& ort, const SessionOptions& options) {
-  return setup_of(backend, ort.path(), backends::is_built_in(ort, backends::Provider::of(backend).ort_name()), options);
+  return setup_of(backend, ort.path(), backends::is_built_in(ort, backends::Provider::of(backend).ort_name()),
+                  options);
 }
 
 std::vector<Finding> on_machine(const machine::Setup& setup) {
@@ -72,19 +78,26 @@ runtime::Runtime& runtime_for(const Backend& first, const SessionOptions& option
   return ort;
 }
 
-machine::Setup setup_of(const Backend& backend, const std::filesystem::path& runtime, std::optional<bool> built_in, const SessionOptions& options) {
-  machine::Setup setup{.runtime = runtime, .backend = std::string(backend.name()), .search = options.search, .packages = options.preload, .built_in = built_in};
+machine::Setup setup_of(const Backend& backend, const std::filesystem::path& runtime,
+                        std::optional<bool> built_in, const SessionOptions& options) {
+  machine::Setup setup{.runtime = runtime,
+                       .backend = std::string(backend.name()),
+                       .search = options.search,
+                       .packages = options.preload,
+                       .built_in = built_in};
   RawOptions own = backend.options();
   setup.device = text::parse<int>(own["device"]).value_or(0);
   setup.plugin = text::path(own["library"]);
-  if (setup.plugin.empty() && !(built_in ? *built_in : shipping(backend, options)(runtime))) setup.plugin = plugin_of(backend, options);
+  if (setup.plugin.empty() && !(built_in ? *built_in : shipping(backend, options)(runtime)))
+    setup.plugin = plugin_of(backend, options);
   return setup;
 }
 
 void prepare_backend(const Backend& backend, const runtime::Runtime& ort, const SessionOptions& options) {
   if (backend.name() == "cpu") return;
   const machine::Setup setup = setup_on(backend, ort, options);
-  std::vector<std::filesystem::path> key{setup.runtime, setup.backend, setup.plugin, setup.packages ? "packages" : ""};
+  std::vector<std::filesystem::path> key{setup.runtime, setup.backend, setup.plugin,
+                                         setup.packages ? "packages" : ""};
   key.insert(key.end(), setup.search.begin(), setup.search.end());
 
   static auto& mutex = *new std::mutex;
@@ -106,13 +119,15 @@ std::vector<Finding> attach_findings(const runtime::Failure& failure, const Back
   return confirm_on_machine({guess_from(failure, backend, ort)}, backend, ort, options);
 }
 
-std::vector<Finding> confirm_on_machine(std::vector<Finding> guessed, const Backend& backend, const runtime::Runtime& ort, const SessionOptions& options) {
+std::vector<Finding> confirm_on_machine(std::vector<Finding> guessed, const Backend& backend,
+                                        const runtime::Runtime& ort, const SessionOptions& options) {
   if (blame(guessed.front().code) != Blame::machine) return guessed;
   std::vector<Finding> findings = on_machine(setup_on(backend, ort, options));
   if (findings.empty()) return guessed;
   for (Finding& guess : guessed) {
     // Files show none of these, or not in the same way.
-    const bool stands = guess.code == Code::gpu_unsupported || guess.code == Code::runtime_conflict || guess.code == Code::runtime_too_old;
+    const bool stands = guess.code == Code::gpu_unsupported || guess.code == Code::runtime_conflict ||
+                        guess.code == Code::runtime_too_old;
     if (stands) {
       findings.push_back(std::move(guess));
       continue;

@@ -22,8 +22,8 @@ std::vector<std::filesystem::path> runtime_files_for(const Backend& first, const
 runtime::Runtime& runtime_for(const Backend& first, const SessionOptions& options);
 
 /// What the machine's checks must know about a backend on a runtime that does or does not list it.
-diagnosis::machine::Setup setup_of(const Backend& backend, const std::filesystem::path& runtime, std::optional<bool> built_in,
-                                   const SessionOptions& options);
+diagnosis::machine::Setup setup_of(const Backend& backend, const std::filesystem::path& runtime,
+                                   std::optional<bool> built_in, const SessionOptions& options);
 
 /// Preloads a backend's libraries, once. Throws `Error` if attaching it would crash the process.
 void prepare_backend(const Backend& backend, const runtime::Runtime& ort, const SessionOptions& options);
@@ -33,9 +33,10 @@ void prepare_backend(const Backend& backend, const runtime::Runtime& ort, const 
 std::vector<Finding> attach_findings(const runtime::Failure& failure, const Backend& backend,
                                      const runtime::Runtime& ort, const SessionOptions& options);
 
-/// Takes findings that were drawn from a message. If they blame the machine, and its files show the cause, that
-/// takes their place and keeps their evidence: CUDA reports a driver as too old even where there is none.
-std::vector<Finding> confirm_on_machine(std::vector<Finding> guessed, const Backend& backend, const runtime::Runtime& ort,
-                                        const SessionOptions& options);
+/// Takes findings that were drawn from a message. If they blame the machine, and its files show the cause,
+/// that takes their place and keeps their evidence: CUDA reports a driver as too old even where there is
+/// none.
+std::vector<Finding> confirm_on_machine(std::vector<Finding> guessed, const Backend& backend,
+                                        const runtime::Runtime& ort, const SessionOptions& options);
 
 }  // namespace ortkit::session

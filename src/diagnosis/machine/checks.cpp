@@ -39,9 +39,12 @@ void add_if(std::optional<Finding> finding, Verdict& verdict) {
 // The libraries that ONNX Runtime opens for a backend, in order. TensorRT's provider uses CUDA's.
 std::vector<fs::path> provider_files(const loader::Host& host, const Setup& setup) {
   if (!setup.plugin.empty()) return {setup.plugin};
-  const auto beside = [&](std::string_view name) { return setup.runtime.parent_path() / provider_file(name, host.format); };
+  const auto beside = [&](std::string_view name) {
+    return setup.runtime.parent_path() / provider_file(name, host.format);
+  };
   if (setup.backend == "tensorrt") return {beside("shared"), beside("cuda"), beside("tensorrt")};
-  if (setup.backend == "cuda" || loader::is_present(beside(setup.backend))) return {beside("shared"), beside(setup.backend)};
+  if (setup.backend == "cuda" || loader::is_present(beside(setup.backend)))
+    return {beside("shared"), beside(setup.backend)};
   return {};
 }
 
@@ -50,7 +53,8 @@ Request backend_request(const loader::Host& host, const Setup& setup) {
   Request request{.roots = provider_files(host, setup), .search = setup.search, .packages = setup.packages};
   if (!request.roots.empty() && !loader::is_present(request.roots.back())) return {};
   std::erase_if(request.roots, [](const fs::path& file) { return !loader::is_present(file); });
-  if (setup.backend == "webgpu" && host.format == loader::Format::elf && (setup.built_in == true || !setup.plugin.empty())) {
+  if (setup.backend == "webgpu" && host.format == loader::Format::elf &&
+      (setup.built_in == true || !setup.plugin.empty())) {
     if (request.roots.empty()) request.roots = {setup.runtime};
     request.opens = {{"libvulkan.so.1", loader::Need::When::first_use}};
   }
@@ -69,11 +73,13 @@ void check_own_files(const loader::Host& host, const Setup& setup, Verdict& verd
     if (verdict.findings.back().code == Code::backend_not_built) return;
   }
   for (const fs::path& file : std::span(files).first(files.size() - 1)) {
-    if (!loader::is_present(file)) verdict.findings.push_back(absent_provider(host, setup, text::utf8(file.filename())));
+    if (!loader::is_present(file))
+      verdict.findings.push_back(absent_provider(host, setup, text::utf8(file.filename())));
   }
 }
 
-void check_releases(const loader::Host& host, const Setup& setup, const loader::Tree& tree, Verdict& verdict) {
+void check_releases(const loader::Host& host, const Setup& setup, const loader::Tree& tree,
+                    Verdict& verdict) {
   if (!setup.plugin.empty() || !is_nvidia(setup)) return;
   const loader::Binary core = loader::read_binary(setup.runtime, loader::Depth::links, host.architecture);
   for (const std::size_t root : tree.roots) {
@@ -82,7 +88,8 @@ void check_releases(const loader::Host& host, const Setup& setup, const loader::
 }
 
 fs::path cudnn_in(const loader::Tree& tree) {
-  const auto found = std::ranges::find_if(tree.nodes, [](const loader::Node& node) { return identify_library(node.file()).stem == "cudnn"; });
+  const auto found = std::ranges::find_if(
+      tree.nodes, [](const loader::Node& node) { return identify_library(node.file()).stem == "cudnn"; });
   return found == tree.nodes.end() ? fs::path() : found->path;
 }
 
@@ -90,11 +97,13 @@ void check_cudnn_answer(const loader::Host& host, const Setup& setup, const Surv
   const std::string file = text::utf8(verdict.cudnn.filename());
   if (file.empty() || !setup.cudnn_cuda || !found.cuda || setup.cudnn_cuda == found.cuda) return;
   if (std::ranges::count(verdict.findings, file, &Finding::subject) > 0) return;
-  verdict.findings.push_back({.code = Code::library_version,
-                              .subject = file,
-                              .summary = fmt::format("{} is built for CUDA {}, but the provider is built for CUDA {}", file, *setup.cudnn_cuda, *found.cuda),
-                              .evidence = {fmt::format("cudnnGetCudartVersion of {} says so", text::utf8(verdict.cudnn))},
-                              .fix = install_steps(host, file, found.cuda, setup.backend)});
+  verdict.findings.push_back(
+      {.code = Code::library_version,
+       .subject = file,
+       .summary = fmt::format("{} is built for CUDA {}, but the provider is built for CUDA {}", file,
+                              *setup.cudnn_cuda, *found.cuda),
+       .evidence = {fmt::format("cudnnGetCudartVersion of {} says so", text::utf8(verdict.cudnn))},
+       .fix = install_steps(host, file, found.cuda, setup.backend)});
 }
 
 // Opening a file that is cut short kills the process, so such a file must stop the load.
@@ -103,7 +112,8 @@ void prepare(const loader::Tree& tree, Verdict& verdict) {
   for (const loader::Node& node : tree.nodes) {
     for (const loader::Link& link : node.links) {
       const bool needed = std::max(node.when, link.need.when) == loader::Need::When::load;
-      if (link.outcome == loader::Link::Outcome::invalid && needed) verdict.findings.push_back(*link.trail.back().rejected);
+      if (link.outcome == loader::Link::Outcome::invalid && needed)
+        verdict.findings.push_back(*link.trail.back().rejected);
       if (link.failed() && link.need.when != loader::Need::When::optional) verdict.complete = false;
     }
   }
@@ -114,15 +124,19 @@ void prepare(const loader::Tree& tree, Verdict& verdict) {
   for (const fs::path& path : verdict.preloaded) {
     const loader::Node& node = *std::ranges::find(tree.nodes, path, &loader::Node::path);
     const bool whole = std::ranges::none_of(node.links, [&](const loader::Link& link) {
-      if (link.need.when != loader::Need::When::load || link.outcome == loader::Link::Outcome::assumed) return false;
+      if (link.need.when != loader::Need::When::load || link.outcome == loader::Link::Outcome::assumed)
+        return false;
       return link.failed() || std::ranges::count(broken, tree.nodes[link.target].path) > 0;
     });
     if (!whole) broken.push_back(path);
   }
-  std::erase_if(verdict.preloaded, [&](const fs::path& path) { return std::ranges::count(broken, path) > 0; });
+  std::erase_if(verdict.preloaded,
+                [&](const fs::path& path) { return std::ranges::count(broken, path) > 0; });
 }
 
-Request runtime_request(const Setup& setup) { return {.roots = {setup.runtime}, .search = setup.search, .packages = setup.packages}; }
+Request runtime_request(const Setup& setup) {
+  return {.roots = {setup.runtime}, .search = setup.search, .packages = setup.packages};
+}
 
 // The same machine, with the driver alone, for a backend whose provider is not there to ask for it.
 void check_gpu_alone(const loader::Host& host, const Setup& setup, Verdict& verdict) {
@@ -149,17 +163,21 @@ Verdict check_runtime(const loader::Host& host, const Setup& setup) {
     const loader::Node& core = found.tree.nodes[found.tree.roots.back()];
     const std::optional<loader::Version> release = runtime_release(*core.binary);
     if (!core.binary->offers({host.format == loader::Format::macho ? "_OrtGetApiBase" : "OrtGetApiBase"})) {
-      throw Error({.code = Code::runtime_not_found,
-                   .subject = core.file(),
-                   .summary = fmt::format("'{}' is not ONNX Runtime: it has no OrtGetApiBase", text::utf8(core.path)),
-                   .fix = {"name the core library, such as libonnxruntime.so"}});
+      throw Error(
+          {.code = Code::runtime_not_found,
+           .subject = core.file(),
+           .summary = fmt::format("'{}' is not ONNX Runtime: it has no OrtGetApiBase", text::utf8(core.path)),
+           .fix = {"name the core library, such as libonnxruntime.so"}});
     }
     if (release && *release < loader::Version{1, oldest_runtime, 0}) {
-      verdict.findings.push_back({.code = Code::runtime_too_old,
-                                  .subject = core.file(),
-                                  .summary = fmt::format("ONNX Runtime {} is too old: ortkit needs 1.{} or later", loader::to_string(*release), oldest_runtime),
-                                  .evidence = {text::utf8(core.path)},
-                                  .fix = {"pip install --upgrade onnxruntime", "name a newer library with --runtime or ORT_DYLIB_PATH"}});
+      verdict.findings.push_back(
+          {.code = Code::runtime_too_old,
+           .subject = core.file(),
+           .summary = fmt::format("ONNX Runtime {} is too old: ortkit needs 1.{} or later",
+                                  loader::to_string(*release), oldest_runtime),
+           .evidence = {text::utf8(core.path)},
+           .fix = {"pip install --upgrade onnxruntime",
+                   "name a newer library with --runtime or ORT_DYLIB_PATH"}});
     }
     check_links(host, found, "cpu", verdict);
     check_fit(host, found, "cpu", verdict);
@@ -184,7 +202,8 @@ Verdict check_backend(const loader::Host& host, const Setup& setup) {
     verdict.cudnn = cudnn_in(found.tree);
     check_cudnn_answer(host, setup, found, verdict);
     // ONNX Runtime defines that symbol before it opens a provider.
-    std::erase_if(verdict.notes, [](const std::string& note) { return note.ends_with("the program that loads it"); });
+    std::erase_if(verdict.notes,
+                  [](const std::string& note) { return note.ends_with("the program that loads it"); });
     verdict.preloaded = preload_order(found.tree);
   });
 }
@@ -192,13 +211,16 @@ Verdict check_backend(const loader::Host& host, const Setup& setup) {
 Verdict check_all(const loader::Host& host, const Setup& setup) {
   Verdict all = check_runtime(host, setup);
   const bool is_runtime = std::ranges::none_of(all.findings, [&](const Finding& finding) {
-    const bool unusable = finding.code == Code::runtime_not_found || finding.code == Code::library_invalid || finding.code == Code::library_architecture;
+    const bool unusable = finding.code == Code::runtime_not_found || finding.code == Code::library_invalid ||
+                          finding.code == Code::library_architecture;
     return unusable && finding.subject == text::utf8(setup.runtime.filename());
   });
   if (!is_runtime) return all;
   Verdict backend = check_backend(host, setup);
   for (Finding& finding : backend.findings) {
-    const auto same = [&](const Finding& other) { return other.code == finding.code && other.subject == finding.subject; };
+    const auto same = [&](const Finding& other) {
+      return other.code == finding.code && other.subject == finding.subject;
+    };
     if (std::ranges::none_of(all.findings, same)) all.findings.push_back(std::move(finding));
   }
   std::ranges::move(backend.notes, std::back_inserter(all.notes));
@@ -208,7 +230,9 @@ Verdict check_all(const loader::Host& host, const Setup& setup) {
 }
 
 Verdict prepare_runtime(const loader::Host& host, const Setup& setup) {
-  return conclude([&](Verdict& verdict) { prepare(survey(host, runtime_request(setup), loader::Depth::links).tree, verdict); });
+  return conclude([&](Verdict& verdict) {
+    prepare(survey(host, runtime_request(setup), loader::Depth::links).tree, verdict);
+  });
 }
 
 Verdict prepare_backend(const loader::Host& host, const Setup& setup) {
@@ -221,32 +245,41 @@ Verdict prepare_backend(const loader::Host& host, const Setup& setup) {
   });
 }
 
-LibraryVerdict check_library(const loader::Host& host, const fs::path& file, const std::vector<fs::path>& search) {
+LibraryVerdict check_library(const loader::Host& host, const fs::path& file,
+                             const std::vector<fs::path>& search) {
   LibraryVerdict result;
   result.verdict = conclude([&](Verdict& verdict) {
     std::error_code ignored;
     if (!loader::is_present(file)) {
-      throw Error({.code = Code::library_missing,
-                   .subject = text::utf8(file.filename()),
-                   .summary = fmt::format("'{}' {}", text::utf8(file), fs::is_symlink(file, ignored) ? "is a link to nothing" : "does not exist"),
-                   .fix = {"give the path of the library's file"}});
+      throw Error(
+          {.code = Code::library_missing,
+           .subject = text::utf8(file.filename()),
+           .summary = fmt::format("'{}' {}", text::utf8(file),
+                                  fs::is_symlink(file, ignored) ? "is a link to nothing" : "does not exist"),
+           .fix = {"give the path of the library's file"}});
     }
     const loader::Binary binary = loader::read_binary(file, loader::Depth::links, host.architecture);
     // The loader resolves the links to a program, but not those to a library.
     const fs::path path = binary.is_program ? loader::real_path(file) : fs::absolute(file, ignored);
     loader::Host own = host;
     if (binary.format != host.format) {
-      own = {.format = binary.format, .architecture = binary.architecture, .native = false, .root = host.root};
-      verdict.notes.push_back(fmt::format("this is a {} file for {}, read away from its own system: only its folder and the search folders were looked at", to_string(binary.format), binary.architecture));
+      own = {
+          .format = binary.format, .architecture = binary.architecture, .native = false, .root = host.root};
+      verdict.notes.push_back(
+          fmt::format("this is a {} file for {}, read away from its own system: only its folder and the "
+                      "search folders were looked at",
+                      to_string(binary.format), binary.architecture));
     } else if (host.format == loader::Format::elf && !binary.is_program) {
       add_c_library(own);
     }
     Survey found = survey(own, {.roots = {path}, .search = search}, loader::Depth::symbols);
     if (own.native && !binary.interpreter.empty() && !loader::is_present(own.at(binary.interpreter))) {
-      verdict.findings.push_back({.code = Code::system_runtime,
-                                  .subject = std::string(file_name(binary.interpreter)),
-                                  .summary = fmt::format("{} is started by {}, which this system lacks", text::utf8(file.filename()), binary.interpreter),
-                                  .fix = {"use a build for this system's C library: glibc and musl do not mix"}});
+      verdict.findings.push_back(
+          {.code = Code::system_runtime,
+           .subject = std::string(file_name(binary.interpreter)),
+           .summary = fmt::format("{} is started by {}, which this system lacks", text::utf8(file.filename()),
+                                  binary.interpreter),
+           .fix = {"use a build for this system's C library: glibc and musl do not mix"}});
     }
     for (const loader::Node& node : found.tree.nodes) add_if(check_direct_link(*node.binary), verdict);
     check_links(own, found, "", verdict);

@@ -46,6 +46,7 @@ struct LibraryVerdict {
 };
 
 /// Any library or program, as its own platform would load it in a new process.
-LibraryVerdict check_library(const loader::Host& host, const std::filesystem::path& file, const std::vector<std::filesystem::path>& search);
+LibraryVerdict check_library(const loader::Host& host, const std::filesystem::path& file,
+                             const std::vector<std::filesystem::path>& search);
 
 }  // namespace ortkit::diagnosis::machine

@@ -18,11 +18,13 @@ using When = loader::Need::When;
 
 std::string nvidia_file(std::string_view stem, int number, Format format) {
   if (format != Format::pe) return fmt::format("lib{}.so.{}", stem, number);
-  return stem == "nvrtc" ? fmt::format("nvrtc64_{}0_0.dll", number) : fmt::format("{}64_{}.dll", stem, number);
+  return stem == "nvrtc" ? fmt::format("nvrtc64_{}0_0.dll", number)
+                         : fmt::format("{}64_{}.dll", stem, number);
 }
 
 bool links_to(const Binary& binary, std::string_view stem) {
-  return std::ranges::any_of(binary.needs, [&](const loader::Need& need) { return identify_library(need.name).stem == stem; });
+  return std::ranges::any_of(
+      binary.needs, [&](const loader::Need& need) { return identify_library(need.name).stem == stem; });
 }
 
 bool is_file_name(std::string_view word) { return word.find_first_of(" %/\\:") == std::string_view::npos; }
@@ -33,13 +35,15 @@ void add_provider_needs(const Binary& binary, std::vector<loader::Need>& needs) 
   const auto add = [&](std::string name, When when) {
     const std::string stem = identify_library(name).stem;
     const auto same = [&](const loader::Need& need) { return identify_library(need.name).stem == stem; };
-    if (!links_to(binary, stem) && std::ranges::none_of(needs, same)) needs.push_back({std::move(name), when});
+    if (!links_to(binary, stem) && std::ranges::none_of(needs, same))
+      needs.push_back({std::move(name), when});
   };
   const std::optional<int> cuda = linked_cuda(binary);
   if (!cuda) return;
   add(driver_file(binary.format), When::first_use);
-  const std::vector<std::string> words =
-      find_strings(binary, binary.constants, {"DNN is unavailable", "FFT is unavailable", binary.format == Format::pe ? ".dll" : ".so."});
+  const std::vector<std::string> words = find_strings(
+      binary, binary.constants,
+      {"DNN is unavailable", "FFT is unavailable", binary.format == Format::pe ? ".dll" : ".so."});
   for (const std::string& word : words) {
     const LibraryName named = identify_library(word);
     if (is_file_name(word) && named.release && named.stem == "cudnn") add(word, When::first_use);
@@ -47,8 +51,10 @@ void add_provider_needs(const Binary& binary, std::vector<loader::Need>& needs) 
     if (is_file_name(word) && named.release == cuda && named.stem == "nvrtc") add(word, When::optional);
   }
   for (const std::string& word : words) {
-    if (word.starts_with("cuDNN is unavailable")) add(nvidia_file("cudnn", 9, binary.format), When::first_use);
-    if (word.starts_with("cuFFT is unavailable")) add(nvidia_file("cufft", *cuda - 1, binary.format), When::optional);
+    if (word.starts_with("cuDNN is unavailable"))
+      add(nvidia_file("cudnn", 9, binary.format), When::first_use);
+    if (word.starts_with("cuFFT is unavailable"))
+      add(nvidia_file("cufft", *cuda - 1, binary.format), When::optional);
   }
 }
 
@@ -59,24 +65,30 @@ void add_cudnn_needs(const Binary& binary, const LibraryName& own, std::vector<l
   for (const std::string& word : find_strings(binary, binary.constants, {windows ? ".dll" : ".so"})) {
     const LibraryName named = identify_library(word);
     if (named.stem == "nvrtc" && named.number == "%d") {
-      if (const auto cuda = built_for_cuda(binary.path)) needs.push_back({nvidia_file("nvrtc", *cuda, binary.format), When::optional});
+      if (const auto cuda = built_for_cuda(binary.path))
+        needs.push_back({nvidia_file("nvrtc", *cuda, binary.format), When::optional});
     }
-    if (named.family != Family::cudnn || !is_file_name(word) || named.stem == own.stem || named.stem == "cudnn") continue;
+    if (named.family != Family::cudnn || !is_file_name(word) || named.stem == own.stem ||
+        named.stem == "cudnn")
+      continue;
     if (links_to(binary, named.stem)) continue;
     // A convolution does without the parts for training, recurrent layers and the newest fused kernels.
-    const bool spare = named.stem.ends_with("_train") || named.stem.starts_with("cudnn_adv") || named.stem == "cudnn_ext" ||
-                       named.stem.ends_with("_tensor_ir");
+    const bool spare = named.stem.ends_with("_train") || named.stem.starts_with("cudnn_adv") ||
+                       named.stem == "cudnn_ext" || named.stem.ends_with("_tensor_ir");
     std::string name = word.ends_with(".so") ? fmt::format("{}.{}", word, *own.release) : word;
-    if (std::ranges::count(needs, name, &loader::Need::name) == 0) needs.push_back({std::move(name), spare ? When::optional : When::first_use});
+    if (std::ranges::count(needs, name, &loader::Need::name) == 0)
+      needs.push_back({std::move(name), spare ? When::optional : When::first_use});
   }
 }
 
 // The compiler leaves its release in the code for the GPU. cuDNN's part for convolutions is a small file.
-std::optional<int> compiled_by_cuda(const std::filesystem::path& folder, const LibraryName& own, Format format) {
+std::optional<int> compiled_by_cuda(const std::filesystem::path& folder, const LibraryName& own,
+                                    Format format) {
   if (own.family != Family::cudnn || !own.release) return std::nullopt;
   const Binary part = loader::read_binary(folder / nvidia_file("cudnn_cnn", *own.release, format));
   constexpr std::string_view mark = "tools, release ";
-  for (const std::string& word : find_strings(part, {part.gpu_code.offset, std::min<std::uint64_t>(part.gpu_code.size, 8 << 20)}, {mark})) {
+  for (const std::string& word : find_strings(
+           part, {part.gpu_code.offset, std::min<std::uint64_t>(part.gpu_code.size, 8 << 20)}, {mark})) {
     const int major = loader::parse_version(word.substr(word.find(mark) + mark.size()))[0];
     if (major >= 10) return major;
   }
@@ -87,7 +99,8 @@ std::optional<int> compiled_by_cuda(const std::filesystem::path& folder, const L
 std::optional<int> wheel_for_cuda(const std::filesystem::path& folder, Family family) {
   const bool cudnn = family == Family::cudnn;
   const std::string start = cudnn ? "nvidia_cudnn_cu" : "tensorrt_cu";
-  if ((cudnn ? folder.parent_path() : folder).filename() != (cudnn ? "cudnn" : "tensorrt_libs")) return std::nullopt;
+  if ((cudnn ? folder.parent_path() : folder).filename() != (cudnn ? "cudnn" : "tensorrt_libs"))
+    return std::nullopt;
   std::optional<int> cuda;
   for (const auto& record : loader::entries_of(folder / (cudnn ? "../../.." : ".."), start)) {
     const int named = loader::parse_version(text::utf8(record.filename()).substr(start.size()))[0];
@@ -140,7 +153,8 @@ std::optional<loader::Version> runtime_release(const Binary& core) {
     if (version.starts_with("VERS_1.")) return loader::parse_version(version.substr(5));
   }
   if (core.version[1] != 0) return core.version;
-  const loader::Version named = loader::parse_version(identify_library(text::utf8(loader::real_path(core.path).filename())).number);
+  const loader::Version named =
+      loader::parse_version(identify_library(text::utf8(loader::real_path(core.path).filename())).number);
   return named[1] != 0 ? std::optional(named) : std::nullopt;
 }
 
@@ -148,7 +162,8 @@ std::optional<loader::Version> runtime_release(const Binary& core) {
 std::optional<loader::Version> provider_release(const Binary& provider) {
   if (provider.version[1] != 0) return provider.version;
   std::optional<loader::Version> release;
-  for (const std::string& word : find_strings(provider, provider.constants, {"1.1", "1.2", "1.3", "1.4", "1.5"})) {
+  for (const std::string& word :
+       find_strings(provider, provider.constants, {"1.1", "1.2", "1.3", "1.4", "1.5"})) {
     const loader::Version version = loader::parse_version(word);
     if (version[0] != 1 || version[1] < 15 || version[1] > 59 || loader::to_string(version) != word) continue;
     if (release) return std::nullopt;

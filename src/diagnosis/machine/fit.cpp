@@ -26,7 +26,9 @@ std::string first_few(std::vector<std::string> names) {
 // Of "GLIBC_2.28", "GLIBCXX_3.4.30" and their like, the highest that starts with `series`.
 std::string highest_version(const std::vector<std::string>& versions, const std::string& series) {
   std::string highest;
-  const auto number = [&](const std::string& name) { return loader::parse_version(name.substr(series.size())); };
+  const auto number = [&](const std::string& name) {
+    return loader::parse_version(name.substr(series.size()));
+  };
   for (const std::string& name : versions) {
     if (name.starts_with(series) && (highest.empty() || number(name) > number(highest))) highest = name;
   }
@@ -49,7 +51,8 @@ class Fitter {
       : host_(host), survey_(survey), nodes_(survey.tree.nodes), backend_(backend), verdict_(verdict) {}
 
   void run() {
-    for (const loader::Gap& gap : find_gaps(survey_.tree)) gap.supplier ? check_supplier(gap) : check_undefined(gap);
+    for (const loader::Gap& gap : find_gaps(survey_.tree))
+      gap.supplier ? check_supplier(gap) : check_undefined(gap);
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       if (!nodes_[i].resident) check_stack(nodes_[i]);
       for (const loader::Link& link : nodes_[i].links) {
@@ -62,7 +65,9 @@ class Fitter {
  private:
   // One finding a library and code: others who stumble on it join its evidence.
   void add(Finding finding) {
-    const auto same = std::ranges::find_if(verdict_.findings, [&](const Finding& other) { return other.code == finding.code && other.subject == finding.subject; });
+    const auto same = std::ranges::find_if(verdict_.findings, [&](const Finding& other) {
+      return other.code == finding.code && other.subject == finding.subject;
+    });
     if (same == verdict_.findings.end()) {
       verdict_.findings.push_back(std::move(finding));
     } else if (same->summary != finding.summary && same->evidence.size() < 12) {
@@ -76,12 +81,13 @@ class Fitter {
     std::string why = "already loaded";
     std::vector<std::filesystem::path> folders;
     if (winner.parent) {
-      const auto link = std::ranges::find_if(nodes_[*winner.parent].links, [&](const loader::Link& own) { return own.outcome == loader::Link::Outcome::found && own.target == index; });
-      why = describe(link->trail.back().rule, host_.format);
+      why = describe(winner.rule, host_.format);
       const loader::Requester chain[] = {{nodes_[*winner.parent].binary.get(), nodes_[*winner.parent].path}};
-      for (const loader::Candidate& later : loader::Search::on(host_, {})->candidates(link->need.name, chain)) folders.push_back(later.path.parent_path());
+      for (const loader::Candidate& later : loader::Search::on(host_, {})->candidates(winner.file(), chain))
+        folders.push_back(later.path.parent_path());
     }
-    for (const Source& source : survey_.sources) std::ranges::copy(source.folders, std::back_inserter(folders));
+    for (const Source& source : survey_.sources)
+      std::ranges::copy(source.folders, std::back_inserter(folders));
     std::vector<std::string> lines{fmt::format("the copy that wins: {} ({})", text::utf8(winner.path), why)};
     std::vector<std::filesystem::path> seen{loader::real_path(winner.path)};
     for (const std::filesystem::path& folder : folders) {
@@ -94,14 +100,21 @@ class Fitter {
   }
 
   Finding about(std::size_t needer, std::size_t supplier, Code code, std::string summary) const {
-    Finding finding{.code = code, .subject = nodes_[supplier].file(), .summary = std::move(summary), .evidence = describe_winner(supplier)};
+    Finding finding{.code = code,
+                    .subject = nodes_[supplier].file(),
+                    .summary = std::move(summary),
+                    .evidence = describe_winner(supplier)};
     finding.evidence.insert(finding.evidence.begin(), needed_by(survey_.tree, needer));
     const bool hides_another = finding.evidence.size() > 2;
-    if (hides_another) finding.fix.push_back(fmt::format("take {} out of the way, so that another copy wins", text::utf8(nodes_[supplier].path)));
+    if (hides_another)
+      finding.fix.push_back(fmt::format("take {} out of the way, so that another copy wins",
+                                        text::utf8(nodes_[supplier].path)));
     if (identify_library(finding.subject).family != Family::unknown) {
-      std::ranges::move(install_steps(host_, finding.subject, survey_.cuda, backend_), std::back_inserter(finding.fix));
+      std::ranges::move(install_steps(host_, finding.subject, survey_.cuda, backend_),
+                        std::back_inserter(finding.fix));
     } else {
-      finding.fix.push_back(fmt::format("install the {} that {} was built with", finding.subject, nodes_[needer].file()));
+      finding.fix.push_back(
+          fmt::format("install the {} that {} was built with", finding.subject, nodes_[needer].file()));
     }
     return finding;
   }
@@ -111,8 +124,9 @@ class Fitter {
     const LibraryName library = identify_library(supplier.file());
     const bool versions = !gap.versions.empty();
     Finding finding = about(gap.needer, *gap.supplier, Code::library_mixed,
-                            fmt::format("{} needs {} {} of {}, which this copy lacks", nodes_[gap.needer].file(),
-                                        versions ? "version" : "the symbol", first_few(versions ? gap.versions : gap.symbols), supplier.file()));
+                            fmt::format("{} needs {} {} of {}, which this copy lacks",
+                                        nodes_[gap.needer].file(), versions ? "version" : "the symbol",
+                                        first_few(versions ? gap.versions : gap.symbols), supplier.file()));
     const std::string& soname = supplier.binary->name;
     if (library.family == Family::system) {
       finding.code = Code::system_runtime;
@@ -121,7 +135,8 @@ class Fitter {
       finding.code = Code::runtime_conflict;
       finding.evidence.push_back("it offers " + first_few(supplier.binary->versions));
       finding.fix = {"use the release of ONNX Runtime that it was linked with, or link it again"};
-    } else if (host_.format == loader::Format::elf && !soname.empty() && soname != supplier.file() && !supplier.file().starts_with(soname)) {
+    } else if (host_.format == loader::Format::elf && !soname.empty() && soname != supplier.file() &&
+               !supplier.file().starts_with(soname)) {
       finding.code = Code::library_version;
       finding.evidence.push_back(fmt::format("it is {} under another name", soname));
     } else if (library.family == Family::driver) {
@@ -142,7 +157,8 @@ class Fitter {
     for (const std::string& line : finding.evidence) {
       constexpr std::string_view mark = "another copy: ";
       if (!line.starts_with(mark)) continue;
-      finding.fix.insert(finding.fix.begin(), "start the program with the other copy: LD_PRELOAD=" + text::shell_word(line.substr(mark.size())));
+      finding.fix.insert(finding.fix.begin(), "start the program with the other copy: LD_PRELOAD=" +
+                                                  text::shell_word(line.substr(mark.size())));
       break;
     }
   }
@@ -150,38 +166,49 @@ class Fitter {
   void check_undefined(const loader::Gap& gap) {
     const Node& needer = nodes_[gap.needer];
     std::vector<std::string> symbols = gap.symbols;
-    if (std::erase_if(symbols, [&](const std::string& symbol) { return comes_from_program(needer, symbol); }) > 0) {
-      verdict_.notes.push_back(fmt::format("not checked: the symbols that {} takes from the program that loads it", needer.file()));
+    if (std::erase_if(symbols,
+                      [&](const std::string& symbol) { return comes_from_program(needer, symbol); }) > 0) {
+      verdict_.notes.push_back(fmt::format(
+          "not checked: the symbols that {} takes from the program that loads it", needer.file()));
     }
     if (symbols.empty()) return;
     // The file does not say who should define them, but the system's libraries would have given versions.
     std::vector<std::size_t> suspects;
     for (const loader::Link& link : needer.links) {
-      if (link.outcome != loader::Link::Outcome::found || link.need.when != loader::Need::When::load) continue;
+      if (link.outcome != loader::Link::Outcome::found || link.need.when != loader::Need::When::load)
+        continue;
       const Family family = identify_library(link.need.name).family;
-      const bool drivers = symbols.front().starts_with("cu") && symbols.front().size() > 2 && symbols.front()[2] < 'a';
+      const bool drivers =
+          symbols.front().starts_with("cu") && symbols.front().size() > 2 && symbols.front()[2] < 'a';
       if (family == Family::driver && drivers) return check_supplier({gap.needer, link.target, {}, symbols});
-      if (family != Family::system && family != Family::driver && nodes_[link.target].binary->versions.size() < 2) suspects.push_back(link.target);
+      if (family != Family::system && family != Family::driver &&
+          nodes_[link.target].binary->versions.size() < 2)
+        suspects.push_back(link.target);
     }
     if (suspects.size() == 1) return check_supplier({gap.needer, suspects.front(), {}, symbols});
-    Finding finding{.code = Code::library_mixed,
-                    .subject = needer.file(),
-                    .summary = fmt::format("{} needs the symbol {}, which none of its libraries defines", needer.file(), first_few(symbols)),
-                    .fix = {fmt::format("install {} and its libraries from one and the same build", needer.file())}};
-    for (const std::size_t suspect : suspects) std::ranges::move(describe_winner(suspect), std::back_inserter(finding.evidence));
+    Finding finding{
+        .code = Code::library_mixed,
+        .subject = needer.file(),
+        .summary = fmt::format("{} needs the symbol {}, which none of its libraries defines", needer.file(),
+                               first_few(symbols)),
+        .fix = {fmt::format("install {} and its libraries from one and the same build", needer.file())}};
+    for (const std::size_t suspect : suspects)
+      std::ranges::move(describe_winner(suspect), std::back_inserter(finding.evidence));
     add(std::move(finding));
   }
 
   void check_stack(const Node& node) {
     if (!node.binary->executable_stack || nodes_[survey_.tree.roots.back()].binary->is_program) return;
-    const auto libc = std::ranges::find_if(nodes_, [](const Node& other) { return other.binary->name == "libc.so.6"; });
+    const auto libc =
+        std::ranges::find_if(nodes_, [](const Node& other) { return other.binary->name == "libc.so.6"; });
     const std::string glibc = libc == nodes_.end() ? "" : highest_version(libc->binary->versions, "GLIBC_");
     if (glibc.empty() || loader::parse_version(glibc.substr(6)) < loader::Version{2, 41, 0}) return;
     add({.code = Code::library_invalid,
          .subject = node.file(),
          .summary = node.file() + " asks for an executable stack, which glibc refuses since 2.41",
          .evidence = {text::utf8(node.path)},
-         .fix = {"patchelf --clear-execstack " + text::shell_word(text::utf8(node.path)), "or install a newer build of it"}});
+         .fix = {"patchelf --clear-execstack " + text::shell_word(text::utf8(node.path)),
+                 "or install a newer build of it"}});
   }
 
   void check_link(std::size_t index, const loader::Link& link) {
@@ -192,24 +219,31 @@ class Fitter {
     const loader::Version& present = target.binary->version;
     if (library.family == Family::system && built[0] == 14 && present[0] == 14 && present[1] < built[1]) {
       add(about(index, link.target, Code::system_runtime,
-                fmt::format("{} was built with Visual C++ 14.{}, but {} is 14.{}", needer.file(), built[1], target.file(), present[1])));
+                fmt::format("{} was built with Visual C++ 14.{}, but {} is 14.{}", needer.file(), built[1],
+                            target.file(), present[1])));
     }
-    if (library.family == Family::runtime && host_.format == loader::Format::pe && link.trail.back().rule == loader::Rule::system) {
-      Finding finding = about(index, link.target, Code::runtime_too_old,
-                              fmt::format("{} gets Windows' own onnxruntime.dll, version {}, which comes before any on PATH", needer.file(), loader::to_string(present)));
+    if (library.family == Family::runtime && host_.format == loader::Format::pe &&
+        link.trail.back().rule == loader::Rule::system) {
+      Finding finding = about(
+          index, link.target, Code::runtime_too_old,
+          fmt::format("{} gets Windows' own onnxruntime.dll, version {}, which comes before any on PATH",
+                      needer.file(), loader::to_string(present)));
       finding.fix = {"copy the onnxruntime.dll that it was built for beside " + needer.file()};
       add(std::move(finding));
     }
     if (survey_.cuda && (library.stem == "cudnn" || library.stem == "nvinfer")) {
       if (const std::optional<int> cuda = built_for_cuda(target.path); cuda && cuda != survey_.cuda) {
         add(about(index, link.target, Code::library_version,
-                  fmt::format("{} is built for CUDA {}, but {} is built for CUDA {}", target.file(), *cuda, needer.file(), *survey_.cuda)));
+                  fmt::format("{} is built for CUDA {}, but {} is built for CUDA {}", target.file(), *cuda,
+                              needer.file(), *survey_.cuda)));
       }
     }
     const bool renamed = host_.format == loader::Format::elf && target.binary->name != link.need.name;
     if (!backend_.empty() && renamed && link.trail.back().rule == loader::Rule::search) {
-      Finding finding = about(index, link.target, Code::library_not_on_path,
-                              fmt::format("{} cannot be preloaded from its search folder, because its soname is '{}'", link.need.name, target.binary->name));
+      Finding finding =
+          about(index, link.target, Code::library_not_on_path,
+                fmt::format("{} cannot be preloaded from its search folder, because its soname is '{}'",
+                            link.need.name, target.binary->name));
       finding.fix = {path_step(host_, target.path.parent_path())};
       add(std::move(finding));
     }
@@ -220,14 +254,16 @@ class Fitter {
     std::map<std::string, std::size_t> first_of;
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       const LibraryName library = identify_library(nodes_[i].file());
-      const bool in_set = library.stem.starts_with("cublas") || library.stem.starts_with("cudnn") || library.family == Family::tensorrt;
+      const bool in_set = library.stem.starts_with("cublas") || library.stem.starts_with("cudnn") ||
+                          library.family == Family::tensorrt;
       if (!in_set || !library.release) continue;
       const Node& first = nodes_[first_of.emplace(product_of(library), i).first->second];
       const auto folder = [](const Node& node) { return loader::real_path(node.path).parent_path(); };
       if (folder(first) == folder(nodes_[i])) continue;
-      Finding finding = about(nodes_[i].parent.value_or(i), i, Code::library_mixed,
-                              fmt::format("{} comes from {}, but {} from {}: they must be of one build", nodes_[i].file(),
-                                          text::utf8(folder(nodes_[i])), first.file(), text::utf8(folder(first))));
+      Finding finding =
+          about(nodes_[i].parent.value_or(i), i, Code::library_mixed,
+                fmt::format("{} comes from {}, but {} from {}: they must be of one build", nodes_[i].file(),
+                            text::utf8(folder(nodes_[i])), first.file(), text::utf8(folder(first))));
       add(std::move(finding));
     }
   }

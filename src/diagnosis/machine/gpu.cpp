@@ -15,25 +15,34 @@
 namespace ortkit::diagnosis::machine {
 namespace {
 
-enum CudaStatus { cuda_stub = 34, cuda_old_driver = 35, cuda_no_device = 100, cuda_mismatch = 803, cuda_no_forward = 804 };
+enum CudaStatus {
+  cuda_stub = 34,
+  cuda_old_driver = 35,
+  cuda_no_device = 100,
+  cuda_mismatch = 803,
+  cuda_no_forward = 804
+};
 
 bool has_nvidia_card(const loader::Host& host) {
-  return std::ranges::any_of(loader::entries_of(host.at("/sys/bus/pci/devices")), [](const std::filesystem::path& device) {
-    return platform::read_text(device / "vendor").value_or("").starts_with("0x10de") &&
-           platform::read_text(device / "class").value_or("").starts_with("0x03");
-  });
+  return std::ranges::any_of(
+      loader::entries_of(host.at("/sys/bus/pci/devices")), [](const std::filesystem::path& device) {
+        return platform::read_text(device / "vendor").value_or("").starts_with("0x10de") &&
+               platform::read_text(device / "class").value_or("").starts_with("0x03");
+      });
 }
 
 bool has_device_files(const loader::Host& host) {
-  return std::ranges::any_of(std::initializer_list<const char*>{"nvidia", "dxg", "nvhost", "nvgpu"},
-                             [&](const char* start) { return !loader::entries_of(host.at("/dev"), start).empty(); });
+  return std::ranges::any_of(
+      std::initializer_list<const char*>{"nvidia", "dxg", "nvhost", "nvgpu"},
+      [&](const char* start) { return !loader::entries_of(host.at("/dev"), start).empty(); });
 }
 
 // NVIDIA's compatibility package runs a newer CUDA on an older kernel module, but not on these.
 bool has_consumer_card(const loader::Host& host) {
-  return std::ranges::any_of(loader::entries_of(host.at("/proc/driver/nvidia/gpus")), [](const std::filesystem::path& gpu) {
-    return text::contains(platform::read_text(gpu / "information").value_or(""), "GeForce");
-  });
+  return std::ranges::any_of(
+      loader::entries_of(host.at("/proc/driver/nvidia/gpus")), [](const std::filesystem::path& gpu) {
+        return text::contains(platform::read_text(gpu / "information").value_or(""), "GeForce");
+      });
 }
 
 class GpuCheck {
@@ -53,45 +62,62 @@ class GpuCheck {
     const std::optional<int> least = survey_.cuda ? minimum_driver(*survey_.cuda) : std::nullopt;
     if (least && !version.empty() && loader::parse_version(version)[0] < *least) too_old("driver " + version);
     if (!library_.empty() && !kernel_.empty() && library_ != kernel_) {
-      const bool may_work = is_compat() && loader::parse_version(library_) > loader::parse_version(kernel_) && !has_consumer_card(host_);
+      const bool may_work = is_compat() && loader::parse_version(library_) > loader::parse_version(kernel_) &&
+                            !has_consumer_card(host_);
       if (!may_work) mismatch();
     }
     // Outside a container, the driver makes its device files when it is first used.
-    const bool no_files = host_.format == loader::Format::elf && !has_device_files(host_) && (kernel_.empty() || in_container(host_));
+    const bool no_files = host_.format == loader::Format::elf && !has_device_files(host_) &&
+                          (kernel_.empty() || in_container(host_));
     if (no_files || hidden_by_variable()) return no_device();
-    verdict_.notes.emplace_back("not checked: whether the driver starts, and whether the libraries hold code for the GPU");
+    verdict_.notes.emplace_back(
+        "not checked: whether the driver starts, and whether the libraries hold code for the GPU");
   }
 
   void from_answer(const DriverAnswer& answer, int device) {
     if (answer.status != 0) said_ = fmt::format("cuInit returned error {}", answer.status);
     if (answer.status == cuda_stub) return stub();
     if (answer.status == cuda_mismatch || answer.status == cuda_no_forward) return mismatch();
-    if (answer.status == cuda_old_driver || (survey_.cuda && answer.cuda != 0 && answer.cuda / 1000 < *survey_.cuda)) {
-      too_old(answer.cuda == 0 ? "this driver" : fmt::format("a driver for CUDA {}.{} at most", answer.cuda / 1000, answer.cuda % 1000 / 10));
+    if (answer.status == cuda_old_driver ||
+        (survey_.cuda && answer.cuda != 0 && answer.cuda / 1000 < *survey_.cuda)) {
+      too_old(answer.cuda == 0 ? "this driver"
+                               : fmt::format("a driver for CUDA {}.{} at most", answer.cuda / 1000,
+                                             answer.cuda % 1000 / 10));
       if (answer.status == cuda_old_driver) return;
     }
     if (answer.status != 0 && answer.status != cuda_no_device) {
-      return add(Code::gpu_not_visible, fmt::format("NVIDIA's driver does not start: error {}", answer.status),
-                 {"see what nvidia-smi says", "after a suspend: sudo modprobe -r nvidia_uvm && sudo modprobe nvidia_uvm", "restart the machine"});
+      return add(Code::gpu_not_visible,
+                 fmt::format("NVIDIA's driver does not start: error {}", answer.status),
+                 {"see what nvidia-smi says",
+                  "after a suspend: sudo modprobe -r nvidia_uvm && sudo modprobe nvidia_uvm",
+                  "restart the machine"});
     }
     if (answer.gpus.empty()) return no_device();
     if (static_cast<std::size_t>(device) >= answer.gpus.size()) {
-      return add(Code::gpu_not_visible, fmt::format("device {} was asked for, but the driver shows only {}", device, answer.gpus.size()),
-                 {"count from 0, among the GPUs that CUDA_VISIBLE_DEVICES lists"});
+      return add(
+          Code::gpu_not_visible,
+          fmt::format("device {} was asked for, but the driver shows only {}", device, answer.gpus.size()),
+          {"count from 0, among the GPUs that CUDA_VISIBLE_DEVICES lists"});
     }
-    for (const std::size_t root : survey_.tree.roots) check_code(survey_.tree.nodes[root], answer.gpus[device]);
+    for (const std::size_t root : survey_.tree.roots)
+      check_code(survey_.tree.nodes[root], answer.gpus[device]);
   }
 
  private:
   void add(Code code, std::string summary, std::vector<std::string> fix) {
-    Finding finding{.code = code, .subject = link_.need.name, .summary = std::move(summary), .fix = std::move(fix)};
-    finding.evidence = path_.empty() ? describe_trail(host_, link_) : std::vector{"the driver's library: " + text::utf8(path_)};
+    Finding finding{
+        .code = code, .subject = link_.need.name, .summary = std::move(summary), .fix = std::move(fix)};
+    finding.evidence = path_.empty() ? describe_trail(host_, link_)
+                                     : std::vector{"the driver's library: " + text::utf8(path_)};
     if (!said_.empty()) finding.evidence.push_back(said_);
     if (host_.format == loader::Format::elf && !in_wsl(host_)) {
-      finding.evidence.push_back(kernel_.empty() ? "NVIDIA's kernel module is not loaded" : "NVIDIA's kernel module is " + kernel_);
+      finding.evidence.push_back(kernel_.empty() ? "NVIDIA's kernel module is not loaded"
+                                                 : "NVIDIA's kernel module is " + kernel_);
     }
-    for (const char* name : {"CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES"}) {
-      if (const auto value = host_.variable(name)) finding.evidence.push_back(fmt::format("{} is '{}'", name, *value));
+    for (const char* name :
+         {"CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES"}) {
+      if (const auto value = host_.variable(name))
+        finding.evidence.push_back(fmt::format("{} is '{}'", name, *value));
     }
     verdict_.findings.push_back(std::move(finding));
   }
@@ -104,40 +130,51 @@ class GpuCheck {
   }
 
   std::vector<std::string> container_steps() const {
-    if (host_.variable("KUBERNETES_SERVICE_HOST")) return {"ask for a GPU in the pod's limits: nvidia.com/gpu: 1"};
-    return {"start it with the GPU: docker run --gpus all ...", "its host needs NVIDIA's driver and the NVIDIA Container Toolkit"};
+    if (host_.variable("KUBERNETES_SERVICE_HOST"))
+      return {"ask for a GPU in the pod's limits: nvidia.com/gpu: 1"};
+    return {"start it with the GPU: docker run --gpus all ...",
+            "its host needs NVIDIA's driver and the NVIDIA Container Toolkit"};
   }
 
   void no_driver() {
     const std::string absent = link_.need.name + " was not found";
     if (link_.outcome == loader::Link::Outcome::invalid) {
-      return add(Code::gpu_not_visible, "the driver's library is unusable: " + link_.trail.back().rejected->summary,
+      return add(Code::gpu_not_visible,
+                 "the driver's library is unusable: " + link_.trail.back().rejected->summary,
                  {"remove that file: a container image must not hold a copy of the driver"});
     }
-    if (in_container(host_)) return add(Code::gpu_not_visible, "this container was given no NVIDIA GPU: " + absent, container_steps());
+    if (in_container(host_))
+      return add(Code::gpu_not_visible, "this container was given no NVIDIA GPU: " + absent,
+                 container_steps());
     if (!kernel_.empty()) {
       return add(Code::gpu_not_visible, "NVIDIA's kernel module is loaded, but " + absent,
                  {fmt::format("install the libraries of driver {}, and run: sudo ldconfig", kernel_)});
     }
     if (host_.format != loader::Format::elf || in_wsl(host_) || has_nvidia_card(host_)) {
-      return add(Code::gpu_not_visible, "no NVIDIA driver is installed: " + absent, driver_steps(host_, survey_.cuda));
+      return add(Code::gpu_not_visible, "no NVIDIA driver is installed: " + absent,
+                 driver_steps(host_, survey_.cuda));
     }
     std::vector<std::string> steps = driver_steps(host_, survey_.cuda);
     steps.front().insert(0, "on a machine with an NVIDIA GPU, ");
     steps.emplace_back("or list another backend, such as cpu");
-    add(Code::gpu_not_visible, "this machine shows no NVIDIA GPU, and has no driver for one: " + absent, std::move(steps));
+    add(Code::gpu_not_visible, "this machine shows no NVIDIA GPU, and has no driver for one: " + absent,
+        std::move(steps));
   }
 
   void stub() {
-    std::vector<std::string> steps{"take the stub off the loader's path: " + text::utf8(survey_.tree.nodes[link_.target].path)};
+    std::vector<std::string> steps{"take the stub off the loader's path: " +
+                                   text::utf8(survey_.tree.nodes[link_.target].path)};
     if (kernel_.empty()) std::ranges::move(driver_steps(host_, survey_.cuda), std::back_inserter(steps));
-    add(Code::gpu_not_visible, link_.need.name + " is the toolkit's stub, which is for linking only, and not a driver", std::move(steps));
+    add(Code::gpu_not_visible,
+        link_.need.name + " is the toolkit's stub, which is for linking only, and not a driver",
+        std::move(steps));
   }
 
   void too_old(const std::string& driver) {
     std::vector<std::string> steps = driver_steps(host_, survey_.cuda);
     if (survey_.cuda > 12) {
-      for (const std::string& step : fix_step(host_, "cuda")) steps.push_back("or take a runtime that this driver can run: " + step);
+      for (const std::string& step : fix_step(host_, "cuda"))
+        steps.push_back("or take a runtime that this driver can run: " + step);
     }
     const std::string needed = survey_.cuda ? fmt::format("CUDA {}", *survey_.cuda) : "this CUDA";
     add(Code::driver_too_old, fmt::format("{} is too old for {}", driver, needed), std::move(steps));
@@ -145,38 +182,58 @@ class GpuCheck {
 
   void mismatch() {
     if (is_compat()) {
-      return add(Code::driver_mismatch, fmt::format("{} comes from CUDA's compatibility package, which does not fit this GPU or kernel module", link_.need.name),
-                 {fmt::format("take {} off the loader's path, so that the installed driver's library is used", text::utf8(path_.parent_path()))});
+      return add(
+          Code::driver_mismatch,
+          fmt::format(
+              "{} comes from CUDA's compatibility package, which does not fit this GPU or kernel module",
+              link_.need.name),
+          {fmt::format("take {} off the loader's path, so that the installed driver's library is used",
+                       text::utf8(path_.parent_path()))});
     }
     add(Code::driver_mismatch,
-        library_.empty() || kernel_.empty() ? "the driver's library and its kernel module do not fit each other"
-                                            : fmt::format("the driver's library is {}, but its kernel module is {}", library_, kernel_),
-        {"restart the machine, if the driver was updated", "remove any copy of the library that did not come with the installed driver"});
+        library_.empty() || kernel_.empty()
+            ? "the driver's library and its kernel module do not fit each other"
+            : fmt::format("the driver's library is {}, but its kernel module is {}", library_, kernel_),
+        {"restart the machine, if the driver was updated",
+         "remove any copy of the library that did not come with the installed driver"});
   }
 
   void no_device() {
-    if (hidden_by_variable()) return add(Code::gpu_not_visible, "CUDA_VISIBLE_DEVICES hides every GPU", {"unset CUDA_VISIBLE_DEVICES"});
-    if (in_container(host_)) return add(Code::gpu_not_visible, "this container has the driver's library, but was given no GPU", container_steps());
+    if (hidden_by_variable())
+      return add(Code::gpu_not_visible, "CUDA_VISIBLE_DEVICES hides every GPU",
+                 {"unset CUDA_VISIBLE_DEVICES"});
+    if (in_container(host_))
+      return add(Code::gpu_not_visible, "this container has the driver's library, but was given no GPU",
+                 container_steps());
     std::vector<std::string> steps{"see what nvidia-smi says"};
-    if (kernel_.empty()) steps.emplace_back("sudo modprobe nvidia, which Secure Boot refuses if the module is not signed");
+    if (kernel_.empty())
+      steps.emplace_back("sudo modprobe nvidia, which Secure Boot refuses if the module is not signed");
     if (host_.variable("CUDA_VISIBLE_DEVICES")) steps.emplace_back("unset CUDA_VISIBLE_DEVICES");
-    add(Code::gpu_not_visible, "the driver's library is here, but no NVIDIA GPU is visible", std::move(steps));
+    add(Code::gpu_not_visible, "the driver's library is here, but no NVIDIA GPU is visible",
+        std::move(steps));
   }
 
   void check_code(const loader::Node& node, const Gpu& gpu) {
     const std::vector<loader::GpuTarget> targets = gpu_targets(*node.binary);
     if (targets.empty() || gpu.capability == 0) return;
-    if (std::ranges::any_of(targets, [&](const loader::GpuTarget& target) { return target.runs_on(gpu.capability); })) return;
+    if (std::ranges::any_of(targets,
+                            [&](const loader::GpuTarget& target) { return target.runs_on(gpu.capability); }))
+      return;
     std::vector<std::string> names(targets.size());
-    std::ranges::transform(targets, names.begin(), [](const loader::GpuTarget& target) { return loader::to_string(target); });
+    std::ranges::transform(targets, names.begin(),
+                           [](const loader::GpuTarget& target) { return loader::to_string(target); });
     const bool too_old = gpu.capability < targets.front().capability;
     std::vector<std::string> steps = fix_step(host_, "cuda");
-    steps.push_back(fmt::format("use {} release of ONNX Runtime, or build it with CMAKE_CUDA_ARCHITECTURES={}", too_old ? "an older" : "another", gpu.capability));
-    verdict_.findings.push_back({.code = Code::gpu_unsupported,
-                                 .subject = node.file(),
-                                 .summary = fmt::format("{} holds no code for the {}, whose compute capability is {}.{}", node.file(), gpu.name, gpu.capability / 10, gpu.capability % 10),
-                                 .evidence = {"it holds " + text::join(names), text::utf8(node.path)},
-                                 .fix = std::move(steps)});
+    steps.push_back(
+        fmt::format("use {} release of ONNX Runtime, or build it with CMAKE_CUDA_ARCHITECTURES={}",
+                    too_old ? "an older" : "another", gpu.capability));
+    verdict_.findings.push_back(
+        {.code = Code::gpu_unsupported,
+         .subject = node.file(),
+         .summary = fmt::format("{} holds no code for the {}, whose compute capability is {}.{}", node.file(),
+                                gpu.name, gpu.capability / 10, gpu.capability % 10),
+         .evidence = {"it holds " + text::join(names), text::utf8(node.path)},
+         .fix = std::move(steps)});
   }
 
   const loader::Host& host_;
@@ -195,16 +252,19 @@ std::string kernel_driver(const loader::Host& host) {
   // "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.104.05  Sat Aug 19 ..."
   const std::string line = host.read("/proc/driver/nvidia/version");
   for (const std::string_view word : text::split(line, ' ')) {
-    if (loader::parse_version(word)[0] >= 300 && text::contains(word, ".")) return std::string(text::trim(word));
+    if (loader::parse_version(word)[0] >= 300 && text::contains(word, "."))
+      return std::string(text::trim(word));
   }
   return {};
 }
 
-void check_gpu(const loader::Host& host, const Survey& survey, const std::optional<DriverAnswer>& answer, int device, Verdict& verdict) {
+void check_gpu(const loader::Host& host, const Survey& survey, const std::optional<DriverAnswer>& answer,
+               int device, Verdict& verdict) {
   const loader::Link* driver = nullptr;
   for (const loader::Node& node : survey.tree.nodes) {
     for (const loader::Link& link : node.links) {
-      if (text::lower(link.need.name) == driver_file(host.format) && (driver == nullptr || link.failed())) driver = &link;
+      if (text::lower(link.need.name) == driver_file(host.format) && (driver == nullptr || link.failed()))
+        driver = &link;
     }
   }
   if (driver == nullptr || driver->outcome == loader::Link::Outcome::assumed) return;
@@ -212,7 +272,9 @@ void check_gpu(const loader::Host& host, const Survey& survey, const std::option
   GpuCheck check(host, survey, *driver, own);
   answer && !driver->failed() ? check.from_answer(*answer, device) : check.from_files();
   // A stub or an old driver also lacks symbols, which tells the same less clearly.
-  if (!own.findings.empty()) std::erase_if(verdict.findings, [&](const Finding& finding) { return finding.subject == own.findings.front().subject; });
+  if (!own.findings.empty())
+    std::erase_if(verdict.findings,
+                  [&](const Finding& finding) { return finding.subject == own.findings.front().subject; });
   std::ranges::move(own.findings, std::back_inserter(verdict.findings));
   std::ranges::move(own.notes, std::back_inserter(verdict.notes));
 }

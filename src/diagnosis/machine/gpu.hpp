@@ -28,6 +28,7 @@ std::string kernel_driver(const loader::Host& host);
 
 /// Adds the findings about the driver and the GPU, if the survey's tree needs them. An answer from the driver
 /// outranks whatever files suggest.
-void check_gpu(const loader::Host& host, const Survey& survey, const std::optional<DriverAnswer>& answer, int device, Verdict& verdict);
+void check_gpu(const loader::Host& host, const Survey& survey, const std::optional<DriverAnswer>& answer,
+               int device, Verdict& verdict);
 
 }  // namespace ortkit::diagnosis::machine

@@ -27,7 +27,8 @@ std::vector<Wheel> runtime_wheels(const std::filesystem::path& runtime) {
     const std::string stem = text::utf8(folder.stem());
     const std::vector<std::string_view> parts = text::split(stem, '-');
     if (folder.extension() != ".dist-info" || parts.size() < 2) continue;
-    Wheel wheel{std::string(parts.front()), std::string(parts.back()), platform::read_text(folder / "RECORD").value_or("")};
+    Wheel wheel{std::string(parts.front()), std::string(parts.back()),
+                platform::read_text(folder / "RECORD").value_or("")};
     std::ranges::replace(wheel.name, '_', '-');
     const bool by_name = wheel.name == "onnxruntime" || wheel.name == "onnxruntime-gpu";
     if (by_name || text::contains(wheel.record, "onnxruntime/capi/")) wheels.push_back(std::move(wheel));
@@ -39,8 +40,9 @@ bool records(const Wheel& wheel, const std::filesystem::path& file) {
   std::error_code ignored;
   const std::string start = fmt::format("onnxruntime/capi/{},", text::utf8(file.filename()));
   const std::string end = fmt::format(",{}", std::filesystem::file_size(file, ignored));
-  return std::ranges::any_of(text::split(wheel.record, '\n'),
-                             [&](std::string_view line) { return line.starts_with(start) && text::trim(line).ends_with(end); });
+  return std::ranges::any_of(text::split(wheel.record, '\n'), [&](std::string_view line) {
+    return line.starts_with(start) && text::trim(line).ends_with(end);
+  });
 }
 
 }  // namespace
@@ -54,11 +56,14 @@ std::optional<Finding> check_wheels(const std::filesystem::path& runtime) {
   for (const Wheel& wheel : wheels) {
     titles.push_back(wheel.name + ' ' + wheel.version);
     names.push_back(text::shell_word(wheel.name));
-    if (records(wheel, runtime)) finding.evidence.push_back(fmt::format("{} is the one from {}", finding.subject, titles.back()));
+    if (records(wheel, runtime))
+      finding.evidence.push_back(fmt::format("{} is the one from {}", finding.subject, titles.back()));
   }
-  finding.summary = text::join(titles, " and ") + " are installed in one folder, and have overwritten each other's files";
+  finding.summary =
+      text::join(titles, " and ") + " are installed in one folder, and have overwritten each other's files";
   finding.evidence.push_back("in " + text::utf8(site_of(runtime)));
-  finding.fix = {fmt::format("pip uninstall --yes {} && pip install {}", text::join(names, " "), names.back())};
+  finding.fix = {
+      fmt::format("pip uninstall --yes {} && pip install {}", text::join(names, " "), names.back())};
   return finding;
 }
 
@@ -67,11 +72,15 @@ std::optional<Finding> check_release(const loader::Binary& core, const loader::B
   const std::optional<loader::Version> other = own ? provider_release(provider) : std::nullopt;
   if (!other || (*other)[1] == (*own)[1]) return std::nullopt;
   const std::string file = text::utf8(provider.path.filename());
-  return Finding{.code = Code::runtime_conflict,
-                 .subject = file,
-                 .summary = fmt::format("{} is from ONNX Runtime {}, but the core library is {}", file, loader::to_string(*other), loader::to_string(*own)),
-                 .evidence = {text::utf8(core.path), text::utf8(provider.path), "a provider calls into its own release by position, so another one crashes or miscomputes"},
-                 .fix = {"take all of ONNX Runtime's libraries from one package"}};
+  return Finding{
+      .code = Code::runtime_conflict,
+      .subject = file,
+      .summary = fmt::format("{} is from ONNX Runtime {}, but the core library is {}", file,
+                             loader::to_string(*other), loader::to_string(*own)),
+      .evidence =
+          {text::utf8(core.path), text::utf8(provider.path),
+           "a provider calls into its own release by position, so another one crashes or miscomputes"},
+      .fix = {"take all of ONNX Runtime's libraries from one package"}};
 }
 
 Finding not_built(const loader::Host& host, const Setup& setup) {
@@ -82,7 +91,9 @@ Finding not_built(const loader::Host& host, const Setup& setup) {
                   .evidence = {"the runtime: " + text::utf8(setup.runtime)},
                   .fix = fix_step(host, backend)};
   if (setup.built_in == false) finding.evidence.emplace_back("it does not list that provider");
-  const auto replace_wheel = [&](std::string_view wheel) { finding.fix.push_back(fmt::format("pip uninstall --yes onnxruntime; pip install {}", wheel)); };
+  const auto replace_wheel = [&](std::string_view wheel) {
+    finding.fix.push_back(fmt::format("pip uninstall --yes onnxruntime; pip install {}", wheel));
+  };
   const auto only_on = [&](std::string_view system) {
     finding.summary = fmt::format("the {} backend exists only on {}", backend, system);
     finding.fix = {"list another backend, or auto"};
@@ -103,7 +114,8 @@ Finding not_built(const loader::Host& host, const Setup& setup) {
   } else if (backend == "coreml") {
     host.format == loader::Format::macho ? replace_wheel("onnxruntime") : only_on("macOS");
   } else {
-    finding.fix.emplace_back("name the provider's plugin with custom.library, or a runtime that has it with --runtime");
+    finding.fix.emplace_back(
+        "name the provider's plugin with custom.library, or a runtime that has it with --runtime");
   }
   return finding;
 }
@@ -111,15 +123,19 @@ Finding not_built(const loader::Host& host, const Setup& setup) {
 Finding absent_provider(const loader::Host& host, const Setup& setup, const std::string& file) {
   const std::filesystem::path folder = setup.runtime.parent_path();
   const std::vector<Wheel> wheels = runtime_wheels(setup.runtime);
-  const bool expected = file == provider_file("shared", host.format) ||
-                        setup.built_in.value_or(wheels.size() == 1 && text::contains(wheels.front().record, file));
+  const bool expected =
+      file == provider_file("shared", host.format) ||
+      setup.built_in.value_or(wheels.size() == 1 && text::contains(wheels.front().record, file));
   Finding finding = not_built(host, setup);
-  if (!loader::is_present(folder / file)) finding.evidence.push_back(fmt::format("{} holds no {}", text::utf8(folder), file));
+  if (!loader::is_present(folder / file))
+    finding.evidence.push_back(fmt::format("{} holds no {}", text::utf8(folder), file));
   if (!expected) return finding;
   finding.code = Code::runtime_incomplete;
   finding.subject = file;
-  finding.summary = fmt::format("this ONNX Runtime is built for {}, but {} is not beside it", setup.backend, file);
-  finding.fix.insert(finding.fix.begin(), fmt::format("copy {} there from the package that the runtime came in", file));
+  finding.summary =
+      fmt::format("this ONNX Runtime is built for {}, but {} is not beside it", setup.backend, file);
+  finding.fix.insert(finding.fix.begin(),
+                     fmt::format("copy {} there from the package that the runtime came in", file));
   return finding;
 }
 
@@ -128,11 +144,13 @@ std::optional<Finding> check_direct_link(const loader::Binary& binary) {
   for (const loader::Need& need : binary.needs) {
     const LibraryName library = identify_library(need.name);
     if (library.family != Family::provider || library.stem.ends_with("_shared")) continue;
-    return Finding{.code = Code::runtime_conflict,
-                   .subject = std::string(file_name(need.name)),
-                   .summary = fmt::format("{} links {}, which crashes unless ONNX Runtime itself opens it", file, need.name),
-                   .evidence = {text::utf8(binary.path)},
-                   .fix = {"link only ONNX Runtime's core library, and keep its provider libraries beside that"}};
+    return Finding{
+        .code = Code::runtime_conflict,
+        .subject = std::string(file_name(need.name)),
+        .summary =
+            fmt::format("{} links {}, which crashes unless ONNX Runtime itself opens it", file, need.name),
+        .evidence = {text::utf8(binary.path)},
+        .fix = {"link only ONNX Runtime's core library, and keep its provider libraries beside that"}};
   }
   return std::nullopt;
 }

@@ -42,7 +42,9 @@ std::vector<Miss> misses_in(const loader::Tree& tree) {
   return misses;
 }
 
-int major_of(const LibraryName& library) { return library.release.value_or(loader::parse_version(library.number)[0]); }
+int major_of(const LibraryName& library) {
+  return library.release.value_or(loader::parse_version(library.number)[0]);
+}
 
 // Looks at the disk to tell apart the causes that a loader reports in the same words.
 class Investigator {
@@ -50,7 +52,8 @@ class Investigator {
   Investigator(const loader::Host& host, const Survey& survey, std::string_view backend)
       : host_(host), survey_(survey), backend_(backend) {
     if (host.native && host.format == loader::Format::elf) {
-      for (const auto& [name, file] : loader::read_loader_cache(host)) cached_folders_.insert(file.parent_path());
+      for (const auto& [name, file] : loader::read_loader_cache(host))
+        cached_folders_.insert(file.parent_path());
     }
   }
 
@@ -63,24 +66,31 @@ class Investigator {
     const char* verb = miss.when == loader::Need::When::load        ? "needs"
                        : miss.when == loader::Need::When::first_use ? "will need, once it runs,"
                                                                     : "needs, for some features only,";
-    const std::string lead = fmt::format("{} {} {}{}", needer, verb, name, product.empty() ? "" : " of " + product);
+    const std::string lead =
+        fmt::format("{} {} {}{}", needer, verb, name, product.empty() ? "" : " of " + product);
     finding.summary = lead + ", which was not found";
     finding.fix = install_steps(host_, finding.subject, survey_.cuda, backend_);
-    for (std::size_t i = 0; i < miss.needers.size() && i < 4; ++i) finding.evidence.push_back(needed_by(survey_.tree, miss.needers[i]));
+    // The summary has named a first needer that is a root.
+    for (std::size_t i = survey_.tree.nodes[miss.needers.front()].parent ? 0 : 1;
+         i < miss.needers.size() && i < 4; ++i)
+      finding.evidence.push_back(needed_by(survey_.tree, miss.needers[i]));
     std::ranges::move(describe_trail(host_, *miss.link), std::back_inserter(finding.evidence));
-    if (const auto jetpack = jetpack_of(host_); jetpack && library.release) finding.evidence.push_back("this is " + describe(*jetpack));
+    if (const auto jetpack = jetpack_of(host_); jetpack && library.release)
+      finding.evidence.push_back("this is " + describe(*jetpack));
 
     const bool explained = blame_rejected(*miss.link, finding) || blame_system(library, lead, finding) ||
                            blame_neighbours(*miss.link, library, lead, finding);
     if (!explained && library.family == Family::runtime && host_.format == loader::Format::pe) {
-      finding.evidence.emplace_back("Windows may take the old onnxruntime.dll in System32 instead, which then refuses the API version");
+      finding.evidence.emplace_back(
+          "Windows may take the old onnxruntime.dll in System32 instead, which then refuses the API version");
     }
     return finding;
   }
 
  private:
   static bool blame_rejected(const Link& link, Finding& finding) {
-    const auto last = std::find_if(link.trail.rbegin(), link.trail.rend(), [](const loader::Attempt& tried) { return tried.rejected.has_value(); });
+    const auto last = std::find_if(link.trail.rbegin(), link.trail.rend(),
+                                   [](const loader::Attempt& tried) { return tried.rejected.has_value(); });
     if (last == link.trail.rend()) return false;
     finding.code = last->rejected->code;
     finding.summary = last->rejected->summary;
@@ -92,8 +102,10 @@ class Investigator {
     if (library.family != Family::system) return false;
     finding.code = Code::system_runtime;
     if (library.stem.starts_with("c.musl") || (host_.musl && library.stem.starts_with("ld-linux"))) {
-      finding.summary = lead + (host_.musl ? ": it is built for glibc, and this system has musl" : ": it is built for musl, and this system has glibc");
-      finding.fix = {host_.musl ? "use a build for musl, or a system with glibc such as Debian" : "use a build for glibc"};
+      finding.summary = lead + (host_.musl ? ": it is built for glibc, and this system has musl"
+                                           : ": it is built for musl, and this system has glibc");
+      finding.fix = {host_.musl ? "use a build for musl, or a system with glibc such as Debian"
+                                : "use a build for glibc"};
     }
     return true;
   }
@@ -102,14 +114,16 @@ class Investigator {
   std::vector<fs::path> relatives(const Link& link, const LibraryName& library) {
     std::vector<fs::path> folders;
     for (const loader::Attempt& tried : link.trail) folders.push_back(tried.path.parent_path());
-    for (const Source& source : survey_.sources) std::ranges::copy(source.folders, std::back_inserter(folders));
+    for (const Source& source : survey_.sources)
+      std::ranges::copy(source.folders, std::back_inserter(folders));
     std::ranges::copy(cached_folders_, std::back_inserter(folders));
     std::vector<fs::path> found;
     std::set<fs::path> seen;
     for (const fs::path& folder : folders) {
       const auto [listing, is_new] = listings_.try_emplace(folder);
       if (is_new) {
-        for (const fs::path& file : loader::entries_of(folder)) listing->second.emplace(identify_library(text::utf8(file.filename())).stem, file);
+        for (const fs::path& file : loader::entries_of(folder))
+          listing->second.emplace(identify_library(text::utf8(file.filename())).stem, file);
       }
       const auto [first, last] = listing->second.equal_range(library.stem);
       if (first == last || !seen.insert(loader::real_path(folder)).second) continue;
@@ -118,7 +132,8 @@ class Investigator {
     return found;
   }
 
-  bool blame_neighbours(const Link& link, const LibraryName& library, const std::string& lead, Finding& finding) {
+  bool blame_neighbours(const Link& link, const LibraryName& library, const std::string& lead,
+                        Finding& finding) {
     std::vector<fs::path> others;
     std::optional<fs::path> unlinked;
     for (const fs::path& file : relatives(link, library)) {
@@ -131,47 +146,63 @@ class Investigator {
         return true;
       } else if (own.starts_with(finding.subject + '.')) {
         unlinked = file;
-      } else if (!named.number.empty() && !library.number.empty() && (major_of(named) != major_of(library) || !named.release)) {
-        if (others.empty() || loader::real_path(others.back()) != loader::real_path(file)) others.push_back(file);
+      } else if (!named.number.empty() && !library.number.empty() &&
+                 (major_of(named) != major_of(library) || !named.release)) {
+        if (others.empty() || loader::real_path(others.back()) != loader::real_path(file))
+          others.push_back(file);
       }
     }
     if (unlinked) {
       finding.code = Code::library_not_on_path;
       finding.summary = fmt::format("{}, but {} has no link of that name", lead, text::utf8(*unlinked));
-      finding.fix.insert(finding.fix.begin(), fmt::format("ln -sf {} {}", text::shell_word(text::utf8(unlinked->filename())),
-                                                          text::shell_word(text::utf8(unlinked->parent_path() / finding.subject))));
+      finding.fix.insert(
+          finding.fix.begin(),
+          fmt::format("ln -sf {} {}", text::shell_word(text::utf8(unlinked->filename())),
+                      text::shell_word(text::utf8(unlinked->parent_path() / finding.subject))));
     } else if (!others.empty()) {
       const LibraryName other = identify_library(text::utf8(others.front().filename()));
       finding.code = Code::library_version;
-      finding.summary = fmt::format("{}, but only {} is here", lead, other.release ? product_of(other) : text::utf8(others.front().filename()));
+      finding.summary =
+          fmt::format("{}, but only {} is here", lead,
+                      other.release ? product_of(other) : text::utf8(others.front().filename()));
       for (const fs::path& file : others) finding.evidence.push_back("found instead: " + text::utf8(file));
-      if (other.family == Family::cuda && other.release) finding.fix.push_back("or use a build that is made for " + product_of(other));
+      if (other.family == Family::cuda && other.release)
+        finding.fix.push_back("or use a build that is made for " + product_of(other));
     } else {
       std::vector<std::string> titles;
-      for (const Source& source : survey_.sources) titles.push_back(fmt::format("{} ({})", text::utf8(source.home), source.title));
-      finding.evidence.push_back("nor in " + text::join(titles));
+      for (const Source& source : survey_.sources)
+        titles.push_back(fmt::format("{} ({})", text::utf8(source.home), source.title));
+      if (host_.native && !titles.empty()) finding.evidence.push_back("nor is it in " + text::join(titles));
     }
     return unlinked || !others.empty();
   }
 
   // The right name exists, out of the loader's sight.
-  void blame_copy(const fs::path& file, const LibraryName& library, const std::string& lead, Finding& finding) const {
+  void blame_copy(const fs::path& file, const LibraryName& library, const std::string& lead,
+                  Finding& finding) const {
     try {
       const loader::Binary binary = loader::read_binary(file, loader::Depth::links, host_.architecture);
-      const std::optional<int> cuda = library.stem == "cudnn" || library.stem == "nvinfer" ? built_for_cuda(file) : std::nullopt;
+      const std::optional<int> cuda =
+          library.stem == "cudnn" || library.stem == "nvinfer" ? built_for_cuda(file) : std::nullopt;
       if (binary.architecture != host_.architecture) {
         finding.code = Code::library_architecture;
-        finding.summary = fmt::format("{}, but {} is built for {}, not {}", lead, text::utf8(file), binary.architecture, host_.architecture);
+        finding.summary = fmt::format("{}, but {} is built for {}, not {}", lead, text::utf8(file),
+                                      binary.architecture, host_.architecture);
       } else if (cuda && survey_.cuda && cuda != survey_.cuda) {
         finding.code = Code::library_version;
-        finding.summary = fmt::format("{} for CUDA {}, but {} is built for CUDA {}", lead, *survey_.cuda, text::utf8(file), *cuda);
-      } else if (binary.format == loader::Format::elf && !binary.name.empty() && binary.name != finding.subject) {
+        finding.summary = fmt::format("{} for CUDA {}, but {} is built for CUDA {}", lead, *survey_.cuda,
+                                      text::utf8(file), *cuda);
+      } else if (binary.format == loader::Format::elf && !binary.name.empty() &&
+                 binary.name != finding.subject) {
         finding.code = Code::library_version;
-        finding.summary = fmt::format("{}, but {} is {} under another name", lead, text::utf8(file), binary.name);
+        finding.summary =
+            fmt::format("{}, but {} is {} under another name", lead, text::utf8(file), binary.name);
       } else {
         finding.code = Code::library_not_on_path;
-        finding.summary = fmt::format("{}, which is in {}, where the loader does not look", lead, text::utf8(file.parent_path()));
-        finding.fix = {path_step(host_, file.parent_path()), "or add --search " + text::shell_word(text::utf8(file.parent_path()))};
+        finding.summary = fmt::format("{}, which is in {}, where the loader does not look", lead,
+                                      text::utf8(file.parent_path()));
+        finding.fix = {path_step(host_, file.parent_path()),
+                       "or add --search " + text::shell_word(text::utf8(file.parent_path()))};
       }
     } catch (const Error& error) {
       finding.code = error.code();
@@ -192,7 +223,9 @@ void note_assumptions(const loader::Tree& tree, Verdict& verdict) {
   for (const loader::Node& node : tree.nodes) {
     for (const Link& link : node.links) {
       if (link.outcome != Link::Outcome::assumed) continue;
-      const std::string name = node.binary->format == loader::Format::pe ? text::lower(link.need.name) : std::string(file_name(link.need.name));
+      const std::string name = node.binary->format == loader::Format::pe
+                                   ? text::lower(link.need.name)
+                                   : std::string(file_name(link.need.name));
       const bool api_set = name.starts_with("api-ms-") || name.starts_with("ext-ms-");
       api_sets |= api_set;
       if (!api_set) assumed.insert(name);
@@ -200,14 +233,16 @@ void note_assumptions(const loader::Tree& tree, Verdict& verdict) {
   }
   std::vector<std::string> names(assumed.begin(), assumed.end());
   if (api_sets) names.emplace_back("Windows' API sets");
-  if (!names.empty()) verdict.notes.push_back("not checked, and assumed to come with the system: " + text::join(names));
+  if (!names.empty())
+    verdict.notes.push_back("not checked, and assumed to come with the system: " + text::join(names));
 }
 
 }  // namespace
 
 std::string needed_by(const loader::Tree& tree, std::size_t node) {
   std::string chain = "needed by " + tree.nodes[node].file();
-  for (std::optional<std::size_t> at = tree.nodes[node].parent; at; at = tree.nodes[*at].parent) chain += " <- " + tree.nodes[*at].file();
+  for (std::optional<std::size_t> at = tree.nodes[node].parent; at; at = tree.nodes[*at].parent)
+    chain += " <- " + tree.nodes[*at].file();
   return chain;
 }
 
@@ -225,11 +260,17 @@ std::vector<std::string> describe_trail(const loader::Host& host, const Link& li
     if (rule == tried.rule && lines.back().size() > longest_line) continue;
     const fs::path folder = tried.path.parent_path();
     std::string place = text::utf8(folder);
-    if (tried.rule != loader::Rule::system && !loader::is_folder(folder)) place += loader::is_present(folder) ? " (a file, not a folder)" : " (no such folder)";
+    if (tried.rule != loader::Rule::system && !loader::is_folder(folder))
+      place += loader::is_present(folder) ? " (a file, not a folder)" : " (no such folder)";
     if (rule == tried.rule) {
       lines.back() += ", " + place;
     } else {
-      lines.push_back(fmt::format("sought in {}: {}", tried.rule == loader::Rule::system && host.format == loader::Format::elf && !host.musl ? "ld.so.cache and the system's folders" : title, place));
+      lines.push_back(
+          fmt::format("sought in {}: {}",
+                      tried.rule == loader::Rule::system && host.format == loader::Format::elf && !host.musl
+                          ? "ld.so.cache and the system's folders"
+                          : title,
+                      place));
     }
     rule = tried.rule;
   }
@@ -239,14 +280,17 @@ std::vector<std::string> describe_trail(const loader::Host& host, const Link& li
 void check_links(const loader::Host& host, const Survey& survey, std::string_view backend, Verdict& verdict) {
   note_assumptions(survey.tree, verdict);
   std::vector<Miss> misses = misses_in(survey.tree);
-  std::erase_if(misses, [&](const Miss& miss) { return text::lower(miss.link->need.name) == driver_file(host.format); });
+  std::erase_if(misses, [&](const Miss& miss) {
+    return text::lower(miss.link->need.name) == driver_file(host.format);
+  });
   if (misses.empty()) return;
   // One that few features need is no fault by itself, but is worth installing along with the others.
   const bool fails = misses.front().when != loader::Need::When::optional;
   Investigator investigator(host, survey, backend);
   for (const Miss& miss : misses) {
     Finding finding = investigator.explain(miss);
-    const bool weak_link = miss.when == loader::Need::When::optional && identify_library(finding.subject).family == Family::unknown;
+    const bool weak_link = miss.when == loader::Need::When::optional &&
+                           identify_library(finding.subject).family == Family::unknown;
     if (fails && !weak_link) {
       verdict.findings.push_back(std::move(finding));
     } else {

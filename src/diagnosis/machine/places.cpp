@@ -34,29 +34,31 @@ Source pip_source(std::string title, const fs::path& site) {
   for (const fs::path& package : entries_of(site / "nvidia")) {
     for (const char* inner : {"lib", "bin", "bin/x86_64"}) source.folders.push_back(package / inner);
   }
-  for (const char* inner : {"torch/lib", "tensorrt_libs", "openvino/libs"}) source.folders.push_back(site / inner);
+  for (const char* inner : {"torch/lib", "tensorrt_libs", "openvino/libs"})
+    source.folders.push_back(site / inner);
   return source;
 }
 
 Source prefix_source(std::string title, const fs::path& prefix) {
   Source source{std::move(title), prefix};
-  for (const char* inner : {"lib64", "lib", "bin", "bin/x64", "Library/bin"}) source.folders.push_back(prefix / inner);
+  for (const char* inner : {"lib64", "lib", "bin", "bin/x64", "Library/bin"})
+    source.folders.push_back(prefix / inner);
   for (const fs::path& target : entries_of(prefix / "targets")) source.folders.push_back(target / "lib");
   return source;
 }
 
 void add_toolkits(const loader::Host& host, std::vector<Source>& sources) {
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CUDNN_PATH", "TENSORRT_ROOT"}) {
-    for (const fs::path& prefix : absolute_entries(host, variable)) sources.push_back(prefix_source(variable, prefix));
+    for (const fs::path& prefix : absolute_entries(host, variable))
+      sources.push_back(prefix_source(variable, prefix));
   }
-  const std::pair<const char*, const char*> usual[] = {{"/usr/local", "cuda"},
-                                                       {"/opt", "cuda"},
-                                                       {"/usr/local", "TensorRT"},
-                                                       {"/opt", "TensorRT"},
-                                                       {"/opt", "tensorrt"},
-                                                       {"/Program Files/NVIDIA GPU Computing Toolkit/CUDA", "v"}};
+  const std::pair<const char*, const char*> usual[] = {
+      {"/usr/local", "cuda"},     {"/opt", "cuda"},
+      {"/usr/local", "TensorRT"}, {"/opt", "TensorRT"},
+      {"/opt", "tensorrt"},       {"/Program Files/NVIDIA GPU Computing Toolkit/CUDA", "v"}};
   for (const auto& [parent, start] : usual) {
-    for (const fs::path& prefix : entries_of(host.at(parent), start)) sources.push_back(prefix_source("a toolkit", prefix));
+    for (const fs::path& prefix : entries_of(host.at(parent), start))
+      sources.push_back(prefix_source("a toolkit", prefix));
   }
 }
 
@@ -83,13 +85,16 @@ std::vector<fs::path> python_package_folders(const loader::Host& host) {
   return folders;
 }
 
-fs::path managed_root(const loader::Host& host) { return host.data.empty() ? fs::path() : host.data / "packages"; }
+fs::path managed_root(const loader::Host& host) {
+  return host.data.empty() ? fs::path() : host.data / "packages";
+}
 
 fs::path managed_folder(const loader::Host& host) {
   const fs::path root = managed_root(host);
   const std::string pointer = root.empty() ? "" : platform::read_text(root / "current").value_or("");
   if (!pointer.starts_with(pointer_header)) return {};
-  const fs::path name = text::path(text::trim(std::string_view(pointer).substr(pointer_header.size()))).filename();
+  const fs::path name =
+      text::path(text::trim(std::string_view(pointer).substr(pointer_header.size()))).filename();
   return !name.empty() && loader::is_folder(root / name) ? root / name : fs::path();
 }
 
@@ -100,23 +105,27 @@ void set_managed_folder(const loader::Host& host, const fs::path& folder) {
 
 fs::path site_of(const fs::path& file) {
   const fs::path package = file.parent_path().parent_path();
-  if (file.parent_path().filename() == "capi" && package.filename() == "onnxruntime") return package.parent_path();
+  if (file.parent_path().filename() == "capi" && package.filename() == "onnxruntime")
+    return package.parent_path();
   return text::utf8(file.parent_path().filename()).starts_with("onnxruntime_ep_") ? package : fs::path();
 }
 
-std::vector<Source> library_sources(const loader::Host& host, const fs::path& near, std::span<const fs::path> search) {
+std::vector<Source> library_sources(const loader::Host& host, const fs::path& near,
+                                    std::span<const fs::path> search) {
   std::vector<Source> sources;
   for (const fs::path& folder : search) sources.push_back(pip_source("pip", folder));
   const fs::path managed = host.native ? managed_folder(host) : fs::path();
-  if (const fs::path site = site_of(near); !site.empty() && site != managed) sources.push_back(pip_source("pip", site));
+  if (const fs::path site = site_of(near); !site.empty() && site != managed)
+    sources.push_back(pip_source("pip", site));
   if (!managed.empty()) sources.push_back(pip_source("ortkit doctor --fix", managed));
   if (host.native) {
     for (const fs::path& site : python_package_folders(host)) sources.push_back(pip_source("pip", site));
-    for (const fs::path& prefix : absolute_entries(host, "CONDA_PREFIX")) sources.push_back(prefix_source("conda", prefix));
+    for (const fs::path& prefix : absolute_entries(host, "CONDA_PREFIX"))
+      sources.push_back(prefix_source("conda", prefix));
     add_toolkits(host, sources);
   }
   // People copy libraries next to the one that needs them, where a Linux loader does not look.
-  sources.push_back({"the folder of " + text::utf8(near.filename()), near.parent_path(), {near.parent_path()}});
+  sources.push_back({"the same folder", near.parent_path(), {near.parent_path()}});
 
   std::vector<fs::path> seen;
   for (Source& source : sources) {

@@ -14,13 +14,16 @@ namespace {
 namespace fs = std::filesystem;
 using loader::Link;
 
-bool is_versioned_set(Family family) { return family == Family::cuda || family == Family::cudnn || family == Family::tensorrt; }
+bool is_versioned_set(Family family) {
+  return family == Family::cuda || family == Family::cudnn || family == Family::tensorrt;
+}
 
 // Decides which package supplies what. A family that the loader cannot find whole is taken from one source,
 // even the members that it does find, so that parts of two builds never meet.
 class Supplier {
  public:
-  Supplier(const loader::Host& host, loader::Shelf& shelf, const Survey& survey) : host_(host), shelf_(shelf), survey_(survey) {}
+  Supplier(const loader::Host& host, loader::Shelf& shelf, const Survey& survey)
+      : host_(host), shelf_(shelf), survey_(survey) {}
 
   std::optional<fs::path> file_for(const std::string& name) {
     if (const auto single = singles_.find(name); single != singles_.end()) return single->second;
@@ -44,7 +47,8 @@ class Supplier {
       if (family == Family::driver || family == Family::system || file_for(name)) return false;
       const Source* source = best_source(name, wanted[family]);
       if (source == nullptr) return false;
-      const bool whole_set = is_versioned_set(family) && !sets_.contains(family) && count_in(*source, wanted[family]) > 1;
+      const bool whole_set =
+          is_versioned_set(family) && !sets_.contains(family) && count_in(*source, wanted[family]) > 1;
       if (whole_set || (family != Family::cuda && is_versioned_set(family) && !sets_.contains(family))) {
         sets_[family] = source;
       } else {
@@ -56,13 +60,15 @@ class Supplier {
 
  private:
   std::ptrdiff_t count_in(const Source& source, const std::set<std::string>& names) {
-    return std::ranges::count_if(names, [&](const std::string& name) { return usable_in(source, name).has_value(); });
+    return std::ranges::count_if(
+        names, [&](const std::string& name) { return usable_in(source, name).has_value(); });
   }
 
   const Source* best_source(const std::string& name, const std::set<std::string>& family) {
     const Source* best = nullptr;
     for (const Source& source : survey_.sources) {
-      if (usable_in(source, name) && (best == nullptr || count_in(source, family) > count_in(*best, family))) best = &source;
+      if (usable_in(source, name) && (best == nullptr || count_in(source, family) > count_in(*best, family)))
+        best = &source;
     }
     return best;
   }
@@ -72,9 +78,13 @@ class Supplier {
     if (!is_new || text::contains(name, "/")) return entry->second;
     for (const fs::path& folder : source.folders) {
       // libcurand.so.10 is both CUDA 12's and 13's, and pip gives 13 a folder of its own.
-      const bool own_release = survey_.cuda && folder.parent_path().filename() == "cu" + std::to_string(*survey_.cuda);
-      const bool other_release = !entry->second || text::utf8(entry->second->parent_path().parent_path().filename()).starts_with("cu1");
-      if ((own_release || other_release) && is_usable(folder / text::path(name), name)) entry->second = folder / text::path(name);
+      const bool own_release =
+          survey_.cuda && folder.parent_path().filename() == "cu" + std::to_string(*survey_.cuda);
+      const bool other_release =
+          !entry->second ||
+          text::utf8(entry->second->parent_path().parent_path().filename()).starts_with("cu1");
+      if ((own_release || other_release) && is_usable(folder / text::path(name), name))
+        entry->second = folder / text::path(name);
       if (own_release && entry->second) break;
     }
     return entry->second;
@@ -90,7 +100,8 @@ class Supplier {
       return false;
     }
     const std::string stem = identify_library(name).stem;
-    return !survey_.cuda || (stem != "cudnn" && stem != "nvinfer") || built_for_cuda(file).value_or(*survey_.cuda) == survey_.cuda;
+    return !survey_.cuda || (stem != "cudnn" && stem != "nvinfer") ||
+           built_for_cuda(file).value_or(*survey_.cuda) == survey_.cuda;
   }
 
   const loader::Host& host_;
@@ -101,15 +112,17 @@ class Supplier {
   std::map<std::pair<const Source*, std::string>, std::optional<fs::path>> usable_;
 };
 
-// Each library that a preloaded one needs is preloaded too: the RPATH that would find it may be its
-// grandparent's.
-void add_with_needs(const loader::Tree& tree, std::size_t index, std::set<std::size_t>& seen, std::vector<fs::path>& order) {
+// What a preloaded library needs is preloaded too, unless it is the system's: the RPATH that would find it
+// may be its grandparent's.
+void add_with_needs(const loader::Tree& tree, std::size_t index, std::set<std::size_t>& seen,
+                    std::vector<fs::path>& order) {
   const loader::Node& node = tree.nodes[index];
   if (node.resident || !seen.insert(index).second) return;
   for (const Link& link : node.links) {
-    if (link.outcome == Link::Outcome::found && link.need.when == loader::Need::When::load) add_with_needs(tree, link.target, seen, order);
+    if (link.outcome == Link::Outcome::found && link.need.when == loader::Need::When::load)
+      add_with_needs(tree, link.target, seen, order);
   }
-  order.push_back(node.path);
+  if (node.rule != loader::Rule::cache && node.rule != loader::Rule::system) order.push_back(node.path);
 }
 
 }  // namespace
@@ -122,15 +135,17 @@ Survey survey(const loader::Host& host, const Request& request, loader::Depth de
 
   Supplier supplier(host, shelf, result);
   std::map<const loader::Binary*, std::vector<loader::Need>> late;
-  const loader::WalkOptions options{.search = request.search,
-                                    .late_needs =
-                                        [&](const loader::Binary& binary) {
-                                          const auto [entry, is_new] = late.try_emplace(&binary);
-                                          if (is_new) entry->second = late_needs(binary);
-                                          if (is_new && &binary == last_root.get()) std::ranges::copy(request.opens, std::back_inserter(entry->second));
-                                          return entry->second;
-                                        },
-                                    .preloaded = [&](const std::string& name) { return supplier.file_for(name); }};
+  const loader::WalkOptions options{
+      .search = request.search,
+      .late_needs =
+          [&](const loader::Binary& binary) {
+            const auto [entry, is_new] = late.try_emplace(&binary);
+            if (is_new) entry->second = late_needs(binary);
+            if (is_new && &binary == last_root.get())
+              std::ranges::copy(request.opens, std::back_inserter(entry->second));
+            return entry->second;
+          },
+      .preloaded = [&](const std::string& name) { return supplier.file_for(name); }};
   constexpr int most_rounds = 64;
   result.tree = walk(host, shelf, request.roots, options);
   for (int round = 0; request.packages && round < most_rounds && supplier.supply(); ++round) {
@@ -146,7 +161,8 @@ std::vector<fs::path> preload_order(const loader::Tree& tree) {
     for (const Link& link : node.links) {
       if (link.outcome != Link::Outcome::found) continue;
       const loader::Rule rule = link.trail.back().rule;
-      if (rule == loader::Rule::search || rule == loader::Rule::package) add_with_needs(tree, link.target, seen, order);
+      if (rule == loader::Rule::search || rule == loader::Rule::package)
+        add_with_needs(tree, link.target, seen, order);
     }
   }
   return order;

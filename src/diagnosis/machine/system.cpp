@@ -44,25 +44,31 @@ bool is_like(const loader::Host& host, std::string_view system) {
   return text::contains(release_field(host, "ID") + ' ' + release_field(host, "ID_LIKE"), system);
 }
 
-std::vector<std::string> system_package_steps(const loader::Host& host, const std::string& name, const LibraryName& library) {
+std::vector<std::string> system_package_steps(const loader::Host& host, const std::string& name,
+                                              const LibraryName& library) {
   const auto* known = std::ranges::find(system_packages, library.stem, &SystemPackage::stem);
   const bool listed = known != std::end(system_packages);
   const std::string word = text::shell_word(name);
   if (is_like(host, "debian")) {
-    return {listed ? fmt::format("sudo apt install {}", known->apt) : "find its package, if it has one: apt-file search " + word};
+    return {listed ? fmt::format("sudo apt install {}", known->apt)
+                   : "find its package, if it has one: apt-file search " + word};
   }
   if (is_like(host, "fedora")) {
-    return {listed ? fmt::format("sudo dnf install {}", known->dnf) : "find its package, if it has one: dnf provides " + word};
+    return {listed ? fmt::format("sudo dnf install {}", known->dnf)
+                   : "find its package, if it has one: dnf provides " + word};
   }
   if (is_like(host, "alpine")) return {listed ? fmt::format("apk add {}", known->apk) : "apk add so:" + word};
   if (is_like(host, "arch")) {
-    return {listed ? fmt::format("sudo pacman -S {}", known->pacman) : "find its package, if it has one: pacman -F " + word};
+    return {listed ? fmt::format("sudo pacman -S {}", known->pacman)
+                   : "find its package, if it has one: pacman -F " + word};
   }
   return {};
 }
 
 std::vector<std::string> jetson_steps(const JetPack& jetpack, const LibraryName& library) {
-  const int fixed = library.family == Family::cuda ? jetpack.cuda : library.family == Family::cudnn ? jetpack.cudnn : jetpack.tensorrt;
+  const int fixed = library.family == Family::cuda    ? jetpack.cuda
+                    : library.family == Family::cudnn ? jetpack.cudnn
+                                                      : jetpack.tensorrt;
   if (library.release.value_or(fixed) == fixed) return {"sudo apt install nvidia-jetpack"};
   return {"use a build of ONNX Runtime for " + describe(jetpack)};
 }
@@ -74,13 +80,16 @@ std::optional<JetPack> jetpack_of(const loader::Host& host) {
   const std::string line = host.native ? host.read("/etc/nv_tegra_release") : "";
   const std::size_t revision = line.find("REVISION: ");
   if (!line.starts_with("# R") || revision == std::string::npos) return std::nullopt;
-  const loader::Version l4t{loader::parse_version(line.substr(3))[0], loader::parse_version(line.substr(revision + 10))[0], 0};
-  const auto* found = std::ranges::find_if(jetpacks, [&](const JetPack& jetpack) { return jetpack.l4t <= l4t; });
+  const loader::Version l4t{loader::parse_version(line.substr(3))[0],
+                            loader::parse_version(line.substr(revision + 10))[0], 0};
+  const auto* found =
+      std::ranges::find_if(jetpacks, [&](const JetPack& jetpack) { return jetpack.l4t <= l4t; });
   return found == std::end(jetpacks) ? std::nullopt : std::optional(*found);
 }
 
 std::string describe(const JetPack& jetpack) {
-  return fmt::format("JetPack {}, which fixes CUDA {}, cuDNN {} and TensorRT {}", jetpack.name, jetpack.cuda, jetpack.cudnn, jetpack.tensorrt);
+  return fmt::format("JetPack {}, which fixes CUDA {}, cuDNN {} and TensorRT {}", jetpack.name, jetpack.cuda,
+                     jetpack.cudnn, jetpack.tensorrt);
 }
 
 std::string system_name(const loader::Host& host) { return release_field(host, "PRETTY_NAME"); }
@@ -90,18 +99,24 @@ bool in_container(const loader::Host& host) {
          host.variable("KUBERNETES_SERVICE_HOST") || host.variable("container");
 }
 
-bool in_wsl(const loader::Host& host) { return text::contains(text::lower(host.read("/proc/sys/kernel/osrelease")), "microsoft"); }
+bool in_wsl(const loader::Host& host) {
+  return text::contains(text::lower(host.read("/proc/sys/kernel/osrelease")), "microsoft");
+}
 
 std::vector<std::string> fix_step(const loader::Host& host, std::string_view backend) {
-  const bool has_wheels = host.native && host.format == loader::Format::elf && !host.musl && host.architecture == "x86_64";
+  const bool has_wheels =
+      host.native && host.format == loader::Format::elf && !host.musl && host.architecture == "x86_64";
   if (!has_wheels || (backend != "cuda" && backend != "tensorrt")) return {};
   return {fmt::format("ortkit doctor --backend {} --fix", backend)};
 }
 
-std::vector<std::string> install_steps(const loader::Host& host, const std::string& name, std::optional<int> cuda, std::string_view backend) {
+std::vector<std::string> install_steps(const loader::Host& host, const std::string& name,
+                                       std::optional<int> cuda, std::string_view backend) {
   const LibraryName library = identify_library(name);
-  if (library.stem == "zlibwapi") return {"put a 64-bit zlibwapi.dll, which cuDNN 8 does not ship, beside cuDNN's DLLs"};
-  if (library.family == Family::cuda || library.family == Family::cudnn || library.family == Family::tensorrt) {
+  if (library.stem == "zlibwapi")
+    return {"put a 64-bit zlibwapi.dll, which cuDNN 8 does not ship, beside cuDNN's DLLs"};
+  if (library.family == Family::cuda || library.family == Family::cudnn ||
+      library.family == Family::tensorrt) {
     if (const std::optional<JetPack> jetpack = jetpack_of(host)) return jetson_steps(*jetpack, library);
     std::vector<std::string> steps = fix_step(host, backend);
     const std::string requirement = pip_requirement(library, cuda);
@@ -110,13 +125,16 @@ std::vector<std::string> install_steps(const loader::Host& host, const std::stri
     return steps;
   }
   if (library.family == Family::system && host.format == loader::Format::pe) {
-    const char* suffix = host.architecture == "x86_64" ? "x64" : host.architecture == "aarch64" ? "arm64" : "x86";
+    const char* suffix = host.architecture == "x86_64"    ? "x64"
+                         : host.architecture == "aarch64" ? "arm64"
+                                                          : "x86";
     return {fmt::format("winget install Microsoft.VCRedist.2015+.{}", suffix)};
   }
   if (library.family == Family::openvino) return {"pip install openvino"};
   std::vector<std::string> steps;
   if (host.native && host.format == loader::Format::elf) steps = system_package_steps(host, name, library);
-  if (host.format == loader::Format::pe) return {fmt::format("copy {} beside the program or library that needs it", name)};
+  if (host.format == loader::Format::pe)
+    return {fmt::format("copy {} beside the program or library that needs it", name)};
   steps.emplace_back("if it is on this machine, name its folder with --search");
   return steps;
 }
@@ -124,16 +142,19 @@ std::vector<std::string> install_steps(const loader::Host& host, const std::stri
 std::vector<std::string> driver_steps(const loader::Host& host, std::optional<int> cuda) {
   const std::optional<int> series = cuda ? minimum_driver(*cuda) : std::nullopt;
   const std::string driver = series ? fmt::format("NVIDIA driver {} or later", *series) : "NVIDIA's driver";
-  if (jetpack_of(host)) return {"install the JetPack that has the CUDA release needed: the driver is part of it"};
+  if (jetpack_of(host))
+    return {"install the JetPack that has the CUDA release needed: the driver is part of it"};
   if (in_wsl(host)) return {fmt::format("install {} in Windows, and none inside WSL", driver)};
   if (in_container(host)) return {fmt::format("install {} on the container's host", driver)};
-  if (is_like(host, "ubuntu")) return {fmt::format("install {} and restart: sudo ubuntu-drivers install", driver)};
+  if (is_like(host, "ubuntu"))
+    return {fmt::format("install {} and restart: sudo ubuntu-drivers install", driver)};
   return {fmt::format("install {} and restart", driver)};
 }
 
 std::string path_step(const loader::Host& host, const std::filesystem::path& folder) {
   if (host.format == loader::Format::pe) return fmt::format("set \"PATH={};%PATH%\"", text::utf8(folder));
-  return fmt::format("export {0}={1}${{{0}:+:${0}}}", describe(loader::Rule::library_path, host.format), text::shell_word(text::utf8(folder)));
+  return fmt::format("export {0}={1}${{{0}:+:${0}}}", describe(loader::Rule::library_path, host.format),
+                     text::shell_word(text::utf8(folder)));
 }
 
 }  // namespace ortkit::diagnosis::machine

@@ -31,8 +31,8 @@ bool in_wsl(const loader::Host& host);
 
 /// Steps that install a library on this system. `backend` is the one that needs it, or empty if ortkit would
 /// not be the one to load it.
-std::vector<std::string> install_steps(const loader::Host& host, const std::string& name, std::optional<int> cuda,
-                                       std::string_view backend);
+std::vector<std::string> install_steps(const loader::Host& host, const std::string& name,
+                                       std::optional<int> cuda, std::string_view backend);
 /// Steps that install a driver for a CUDA release.
 std::vector<std::string> driver_steps(const loader::Host& host, std::optional<int> cuda);
 /// The command that puts a folder on the loader's path.

@@ -16,7 +16,7 @@ struct Verdict {
   /// What the loader would not find by itself, in the order to load it in.
   std::vector<std::filesystem::path> preloaded{};
   std::filesystem::path cudnn{};  ///< The copy that would be used, if any.
-  bool complete = false;  ///< Every library that loading needs was found.
+  bool complete = false;          ///< Every library that loading needs was found.
 };
 
 }  // namespace ortkit::diagnosis::machine

@@ -20,24 +20,30 @@ using Clock = std::chrono::steady_clock;
 
 std::string describe_system(const loader::Host& host) {
   std::vector<std::string> parts{machine::system_name(host), host.architecture, host.musl ? "musl" : ""};
-  if (const auto jetpack = machine::jetpack_of(host)) parts.push_back(fmt::format("JetPack {}", jetpack->name));
+  if (const auto jetpack = machine::jetpack_of(host))
+    parts.push_back(fmt::format("JetPack {}", jetpack->name));
   if (machine::in_wsl(host)) parts.emplace_back("WSL");
   if (machine::in_container(host)) parts.emplace_back("in a container");
   std::erase(parts, "");
   return text::join(parts);
 }
 
-RuntimeCopy describe_copy(const loader::Host& host, const std::filesystem::path& path, const std::string& found_in) {
+RuntimeCopy describe_copy(const loader::Host& host, const std::filesystem::path& path,
+                          const std::string& found_in) {
   RuntimeCopy copy{.path = path, .found_in = found_in};
   constexpr std::string_view start = "onnxruntime_providers_";
-  for (const std::filesystem::path& file : loader::entries_of(path.parent_path(), host.format == loader::Format::pe ? "onnx" : "libonnx")) {
+  for (const std::filesystem::path& file :
+       loader::entries_of(path.parent_path(), host.format == loader::Format::pe ? "onnx" : "libonnx")) {
     const std::string stem = diagnosis::identify_library(text::utf8(file.filename())).stem;
-    if (stem.starts_with(start) && !stem.ends_with("_shared")) copy.providers.push_back(stem.substr(start.size()));
+    if (stem.starts_with(start) && !stem.ends_with("_shared"))
+      copy.providers.push_back(stem.substr(start.size()));
   }
   try {
-    if (const auto release = machine::runtime_release(loader::read_binary(path))) copy.version = loader::to_string(*release);
+    if (const auto release = machine::runtime_release(loader::read_binary(path)))
+      copy.version = loader::to_string(*release);
     if (std::ranges::count(copy.providers, "cuda") == 0) return copy;
-    copy.cuda = machine::linked_cuda(loader::read_binary(path.parent_path() / machine::provider_file("cuda", host.format)));
+    copy.cuda = machine::linked_cuda(
+        loader::read_binary(path.parent_path() / machine::provider_file("cuda", host.format)));
   } catch (const Error&) {
     return copy;  // the backends' verdicts say what is wrong with the file
   }
@@ -45,18 +51,22 @@ RuntimeCopy describe_copy(const loader::Host& host, const std::filesystem::path&
 }
 
 // The copies in use that are in no usual place have been named.
-std::vector<RuntimeCopy> find_copies(const loader::Host& host, const SessionOptions& options, const std::vector<BackendHealth>& backends) {
+std::vector<RuntimeCopy> find_copies(const loader::Host& host, const SessionOptions& options,
+                                     const std::vector<BackendHealth>& backends) {
   std::vector<RuntimeCopy> copies;
   const auto add = [&](const std::filesystem::path& path, const std::string& found_in) {
-    if (!path.empty() && std::ranges::count(copies, path, &RuntimeCopy::path) == 0) copies.push_back(describe_copy(host, path, found_in));
+    if (!path.empty() && std::ranges::count(copies, path, &RuntimeCopy::path) == 0)
+      copies.push_back(describe_copy(host, path, found_in));
   };
-  for (const runtime::Place& place : runtime::runtime_places(options.search)) add(loader::real_path(runtime::runtime_in(place.folder)), place.rule);
-  for (const BackendHealth& backend : backends) add(backend.runtime, options.runtime.empty() ? "ORT_DYLIB_PATH" : "--runtime");
+  for (const runtime::Place& place : runtime::runtime_places(options.search))
+    add(loader::real_path(runtime::runtime_in(place.folder)), place.rule);
+  for (const BackendHealth& backend : backends)
+    add(backend.runtime, options.runtime.empty() ? "ORT_DYLIB_PATH" : "--runtime");
   return copies;
 }
 
-// The child's own look at the machine repeats ours without the driver's answer. What it adds is ONNX Runtime's
-// words, and any failure that is not the machine's.
+// The child's own look at the machine repeats ours without the driver's answer. What it adds is ONNX
+// Runtime's words, and any failure that is not the machine's.
 void merge(std::vector<Finding> from_child, std::vector<Finding>& findings) {
   if (findings.empty()) {
     findings = std::move(from_child);
@@ -68,7 +78,8 @@ void merge(std::vector<Finding> from_child, std::vector<Finding>& findings) {
       findings.push_back(std::move(finding));
       continue;
     }
-    std::ranges::copy_if(finding.evidence, std::back_inserter(findings.front().evidence), [](const std::string& line) { return line.starts_with(session::ort_said); });
+    std::ranges::copy_if(finding.evidence, std::back_inserter(findings.front().evidence),
+                         [](const std::string& line) { return line.starts_with(session::ort_said); });
   }
   sort_findings(findings);
 }
@@ -80,7 +91,9 @@ class Examiner {
   Examination run(const std::function<void(const std::string&)>& progress) {
     progress("asking the driver");
     driver_ = ask_driver(options_.search, allowed(Seconds(30)));
-    Examination result{.system = describe_system(host_), .kernel_driver = machine::kernel_driver(host_), .driver = driver_.answer};
+    Examination result{.system = describe_system(host_),
+                       .kernel_driver = machine::kernel_driver(host_),
+                       .driver = driver_.answer};
     for (const Backend& backend : options_.backends) {
       progress(fmt::format("trying {}", backend.name()));
       result.backends.push_back(examine_one(backend));
@@ -91,7 +104,9 @@ class Examiner {
 
  private:
   // A child gets most of the time that is left, so that the report is still written.
-  Seconds allowed(Seconds usual) const { return limit_ ? (*limit_ - (Clock::now() - started_)) * 0.7 : usual; }
+  Seconds allowed(Seconds usual) const {
+    return limit_ ? (*limit_ - Seconds(Clock::now() - started_)) * 0.7 : usual;
+  }
 
   BackendHealth examine_one(const Backend& backend) const {
     BackendHealth health{.backend = std::string(backend.name()), .status = BackendHealth::Status::failed};
@@ -103,23 +118,26 @@ class Examiner {
     }
     const bool nvidia = health.backend == "cuda" || health.backend == "tensorrt";
     // A driver that has crashed or hung once would only do so again.
-    Proof proof = nvidia && !driver_.findings.empty() ? Proof{.findings = driver_.findings}
-                                                      : prove(backend, options_, allowed(Seconds(health.backend == "tensorrt" ? 300 : 60)));
+    Proof proof = nvidia && !driver_.findings.empty()
+                      ? Proof{.findings = driver_.findings}
+                      : prove(backend, options_, allowed(Seconds(health.backend == "tensorrt" ? 300 : 60)));
     if (!proof.runtime.empty()) health.runtime = proof.runtime;
     health.devices = std::move(proof.devices);
 
     machine::Setup setup = session::setup_of(backend, health.runtime, proof.built_in, options_);
     setup.driver = driver_.answer;
     const std::filesystem::path cudnn = nvidia ? machine::prepare_backend(host_, setup).cudnn : "";
-    if (!cudnn.empty() && !machine::built_for_cuda(cudnn)) setup.cudnn_cuda = ask_cudnn(cudnn, allowed(Seconds(30)));
+    if (!cudnn.empty() && !machine::built_for_cuda(cudnn))
+      setup.cudnn_cuda = ask_cudnn(cudnn, allowed(Seconds(30)));
     health.verdict = machine::check_all(host_, setup);
 
     if (!proof.attempted && health.verdict.findings.empty()) {
       health.status = BackendHealth::Status::unchecked;
-      health.verdict.findings.push_back({.code = Code::run_failed,
-                                         .subject = health.backend,
-                                         .summary = "its files are in order, but no process could be started to try it",
-                                         .evidence = proof.findings.front().evidence});
+      health.verdict.findings.push_back(
+          {.code = Code::run_failed,
+           .subject = health.backend,
+           .summary = "its files are in order, but no process could be started to try it",
+           .evidence = proof.findings.front().evidence});
     } else if (proof.findings.empty()) {
       health.status = BackendHealth::Status::ok;
     } else if (proof.attempted) {
@@ -137,7 +155,8 @@ class Examiner {
 
 }  // namespace
 
-Examination examine(const SessionOptions& options, std::optional<Seconds> limit, const std::function<void(const std::string&)>& progress) {
+Examination examine(const SessionOptions& options, std::optional<Seconds> limit,
+                    const std::function<void(const std::string&)>& progress) {
   return Examiner(options, limit).run(progress);
 }
 

@@ -40,6 +40,7 @@ struct Examination {
 
 /// Examines each of `options.backends` by itself. Nothing is loaded into this process. With a `limit`, it
 /// returns within about that time. `progress` hears of each step.
-Examination examine(const SessionOptions& options, std::optional<Seconds> limit, const std::function<void(const std::string&)>& progress);
+Examination examine(const SessionOptions& options, std::optional<Seconds> limit,
+                    const std::function<void(const std::string&)>& progress);
 
 }  // namespace ortkit::tools::doctor

@@ -50,22 +50,30 @@ std::vector<WheelSet> wheel_sets() {
 bool is_about_files(const Finding& finding) {
   if (finding.code < Code::runtime_not_found || finding.code > Code::library_invalid) return false;
   const diagnosis::Family family = diagnosis::identify_library(finding.subject).family;
-  return finding.code == Code::backend_not_built || (family != diagnosis::Family::driver && family != diagnosis::Family::system && (family != diagnosis::Family::unknown || finding.code < Code::backend_not_built));
+  return finding.code == Code::backend_not_built ||
+         (family != diagnosis::Family::driver && family != diagnosis::Family::system &&
+          (family != diagnosis::Family::unknown || finding.code < Code::backend_not_built));
 }
 
-bool is_about_choice(const Finding& finding) { return finding.code == Code::driver_too_old || finding.code == Code::gpu_unsupported; }
+bool is_about_choice(const Finding& finding) {
+  return finding.code == Code::driver_too_old || finding.code == Code::gpu_unsupported;
+}
 
 // The newest CUDA release that the driver runs. Absent if there is no driver to tell.
 std::optional<int> driver_limit(const Examination& examination) {
   if (examination.driver && examination.driver->cuda != 0) return examination.driver->cuda / 1000;
   if (examination.kernel_driver.empty()) return std::nullopt;
   int cuda = 10;
-  while (loader::parse_version(examination.kernel_driver)[0] >= diagnosis::minimum_driver(cuda + 1).value_or(100'000)) ++cuda;
+  while (loader::parse_version(examination.kernel_driver)[0] >=
+         diagnosis::minimum_driver(cuda + 1).value_or(100'000))
+    ++cuda;
   return cuda;
 }
 
 bool has_code_for(const WheelSet& set, const diagnosis::machine::Gpu& gpu) {
-  return gpu.capability == 0 || std::ranges::any_of(set.targets, [&](const loader::GpuTarget& target) { return target.runs_on(gpu.capability); });
+  return gpu.capability == 0 || std::ranges::any_of(set.targets, [&](const loader::GpuTarget& target) {
+           return target.runs_on(gpu.capability);
+         });
 }
 
 void require_wheels(const loader::Host& host, const std::string& backend) {
@@ -74,7 +82,8 @@ void require_wheels(const loader::Host& host, const std::string& backend) {
   throw Error({.code = Code::option_invalid,
                .subject = "--fix",
                .summary = "--fix has wheels only for Linux on x86_64 with glibc",
-               .fix = {jetpack ? "use a build of ONNX Runtime for " + describe(*jetpack) : "follow the steps that ortkit doctor gives without --fix"}});
+               .fix = {jetpack ? "use a build of ONNX Runtime for " + describe(*jetpack)
+                               : "follow the steps that ortkit doctor gives without --fix"}});
 }
 
 void keep_suitable(const loader::Host& host, const Examination& examination, std::vector<WheelSet>& sets) {
@@ -84,19 +93,24 @@ void keep_suitable(const loader::Host& host, const Examination& examination, std
   if (sets.empty()) {
     throw Error({.code = Code::driver_too_old,
                  .subject = "libcuda.so.1",
-                 .summary = fmt::format("the driver runs CUDA {} at most, and --fix, which never touches a driver, needs {}", *limit, oldest),
+                 .summary = fmt::format(
+                     "the driver runs CUDA {} at most, and --fix, which never touches a driver, needs {}",
+                     *limit, oldest),
                  .fix = diagnosis::machine::driver_steps(host, oldest)});
   }
   if (!examination.driver || examination.driver->gpus.empty()) return;
   const std::vector<diagnosis::machine::Gpu>& gpus = examination.driver->gpus;
-  const auto served = [&](const WheelSet& set) { return std::ranges::count_if(gpus, [&](const auto& gpu) { return has_code_for(set, gpu); }); };
+  const auto served = [&](const WheelSet& set) {
+    return std::ranges::count_if(gpus, [&](const auto& gpu) { return has_code_for(set, gpu); });
+  };
   const auto most = served(*std::ranges::max_element(sets, {}, served));
   std::erase_if(sets, [&](const WheelSet& set) { return served(set) < most; });
   if (most > 0) return;
-  throw Error({.code = Code::gpu_unsupported,
-               .subject = gpus.front().name,
-               .summary = fmt::format("no runtime that --fix can install holds code for the {}", gpus.front().name),
-               .fix = {fmt::format("build ONNX Runtime with CMAKE_CUDA_ARCHITECTURES={}", gpus.front().capability)}});
+  throw Error(
+      {.code = Code::gpu_unsupported,
+       .subject = gpus.front().name,
+       .summary = fmt::format("no runtime that --fix can install holds code for the {}", gpus.front().name),
+       .fix = {fmt::format("build ONNX Runtime with CMAKE_CUDA_ARCHITECTURES={}", gpus.front().capability)}});
 }
 
 }  // namespace
@@ -110,7 +124,9 @@ std::uint64_t Plan::bytes() const {
 std::optional<Plan> plan_repair(const loader::Host& host, const Examination& examination, bool named) {
   const BackendHealth& health = examination.backends.front();
   const bool files = std::ranges::any_of(health.verdict.findings, is_about_files);
-  if (health.status == BackendHealth::Status::ok || (!files && std::ranges::none_of(health.verdict.findings, is_about_choice))) return std::nullopt;
+  if (health.status == BackendHealth::Status::ok ||
+      (!files && std::ranges::none_of(health.verdict.findings, is_about_choice)))
+    return std::nullopt;
   require_wheels(host, health.backend);
   std::vector<WheelSet> sets = wheel_sets();
   keep_suitable(host, examination, sets);
@@ -118,21 +134,27 @@ std::optional<Plan> plan_repair(const loader::Host& host, const Examination& exa
   // A runtime that is found before ours stays in use, so its release is the one to supply.
   const auto used = std::ranges::find(examination.runtimes, health.runtime, &RuntimeCopy::path);
   const std::optional<int> wanted = used == examination.runtimes.end() ? std::nullopt : used->cuda;
-  const bool stays = named || (wanted && (used->found_in == "a search folder" || used->found_in == "bundled"));
+  const bool stays =
+      named || (wanted && (used->found_in == "a search folder" || used->found_in == "bundled"));
   const auto set = stays ? std::ranges::find(sets, wanted.value_or(0), &WheelSet::cuda) : sets.begin();
   if (set == sets.end()) {
     throw Error({.code = Code::option_invalid,
                  .subject = "--fix",
-                 .summary = fmt::format("--fix cannot mend '{}', which would be used in place of any runtime that it installs", text::utf8(health.runtime)),
+                 .summary = fmt::format(
+                     "--fix cannot mend '{}', which would be used in place of any runtime that it installs",
+                     text::utf8(health.runtime)),
                  .fix = {"leave out --runtime, ORT_DYLIB_PATH or the --search folder that holds it"}});
   }
 
   Plan plan{.name = fmt::format("{}{}", health.backend, set->cuda), .packages = set->packages};
   if (health.backend == "tensorrt") plan.packages.push_back(set->tensorrt);
-  if (!files && text::utf8(diagnosis::machine::managed_folder(host).filename()).starts_with(plan.name + '-')) return std::nullopt;
-  plan.reason = stays                       ? fmt::format("CUDA {}, which the runtime in use is built for", set->cuda)
-                : driver_limit(examination) ? fmt::format("CUDA {}, the newest that suits this driver and GPU", set->cuda)
-                                            : fmt::format("CUDA {}, which will need driver {} or later: none is installed", set->cuda, diagnosis::minimum_driver(set->cuda).value_or(0));
+  if (!files && text::utf8(diagnosis::machine::managed_folder(host).filename()).starts_with(plan.name + '-'))
+    return std::nullopt;
+  plan.reason = stays ? fmt::format("CUDA {}, which the runtime in use is built for", set->cuda)
+                : driver_limit(examination)
+                    ? fmt::format("CUDA {}, the newest that suits this driver and GPU", set->cuda)
+                    : fmt::format("CUDA {}, which will need driver {} or later: none is installed", set->cuda,
+                                  diagnosis::minimum_driver(set->cuda).value_or(0));
   return plan;
 }
 

@@ -28,7 +28,8 @@ struct Plan {
 };
 
 /// What to install for the one backend that was examined. Nothing if wheels would mend none of its findings.
-/// Throws `Error` if they would, but no set suits this machine. `named` says that the caller named the runtime.
+/// Throws `Error` if they would, but no set suits this machine. `named` says that the caller named the
+/// runtime.
 std::optional<Plan> plan_repair(const loader::Host& host, const Examination& examination, bool named);
 
 }  // namespace ortkit::tools::doctor

@@ -29,7 +29,8 @@ std::string pack(const Message& message) {
 // Not an object if the text is no message.
 Message unpack(std::string_view digits) {
   std::vector<std::uint8_t> bytes(digits.size() / 2);
-  for (std::size_t i = 0; i < bytes.size(); ++i) std::from_chars(&digits[2 * i], &digits[2 * i] + 2, bytes[i], 16);
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    std::from_chars(&digits[2 * i], &digits[2 * i] + 2, bytes[i], 16);
   return Message::from_cbor(bytes, true, false);
 }
 
@@ -59,7 +60,8 @@ Reply ask(const Message& task, Seconds limit, const std::string& subject, const 
                                                            .environment = {{task_variable, pack(task)}},
                                                            .limit = limit,
                                                            .capture_errors = true});
-  if (Message message = unpack(child.output); child.ok() && message.is_object()) return {std::move(message), {}};
+  if (Message message = unpack(child.output); child.ok() && message.is_object())
+    return {std::move(message), {}};
 
   using End = platform::ChildResult::End;
   Finding finding{.code = Code::runtime_crashed,
@@ -71,7 +73,8 @@ Reply ask(const Message& task, Seconds limit, const std::string& subject, const 
     finding = {.code = Code::timeout,
                .subject = subject,
                .summary = fmt::format("no answer came in {:.1f} s while {}", limit.count(), activity),
-               .fix = {"allow more time with --timeout", "a driver that hangs usually needs a restart of the machine"}};
+               .fix = {"allow more time with --timeout",
+                       "a driver that hangs usually needs a restart of the machine"}};
   }
   const std::vector<std::string_view> lines = text::split(text::trim(child.errors), '\n');
   for (const std::string_view line : std::span(lines).last(std::min<std::size_t>(lines.size(), 5))) {
@@ -82,17 +85,23 @@ Reply ask(const Message& task, Seconds limit, const std::string& subject, const 
 }
 
 Message answer_proof(const Message& task) {
-  SessionOptions options{.backends = Backend::parse(task["backend"].get<std::string>()), .runtime = path_in(task["runtime"]), .search = paths_in(task["search"])};
+  SessionOptions options{.backends = Backend::parse(task["backend"].get<std::string>()),
+                         .runtime = path_in(task["runtime"]),
+                         .search = paths_in(task["search"])};
   for (const auto& [key, value] : task["options"].get<RawOptions>()) options.backends.front().set(key, value);
-  for (const auto& [key, value] : task["session"].get<RawOptions>()) session::session_fields(options).set(key, value);
+  for (const auto& [key, value] : task["session"].get<RawOptions>())
+    session::session_fields(options).set(key, value);
 
   const Proof proof = try_backend(options);
-  Message reply{{"runtime", text::utf8(proof.runtime)}, {"findings", Message::array()}, {"devices", Message::array()}};
+  Message reply{
+      {"runtime", text::utf8(proof.runtime)}, {"findings", Message::array()}, {"devices", Message::array()}};
   if (proof.built_in) reply["built_in"] = *proof.built_in;
   for (const Finding& finding : proof.findings) {
-    reply["findings"].push_back(Message::array({static_cast<int>(finding.code), finding.subject, finding.summary, finding.evidence, finding.fix}));
+    reply["findings"].push_back(Message::array(
+        {static_cast<int>(finding.code), finding.subject, finding.summary, finding.evidence, finding.fix}));
   }
-  for (const Device& device : proof.devices) reply["devices"].push_back(Message::array({device.type, device.vendor}));
+  for (const Device& device : proof.devices)
+    reply["devices"].push_back(Message::array({device.type, device.vendor}));
   return reply;
 }
 
@@ -100,13 +109,16 @@ Message answer_driver(const Message& task) {
   const auto answer = try_driver(paths_in(task["search"]));
   if (!answer) return Message::object();
   Message reply{{"status", answer->status}, {"cuda", answer->cuda}, {"gpus", Message::array()}};
-  for (const auto& gpu : answer->gpus) reply["gpus"].push_back(Message::array({gpu.name, gpu.capability, gpu.memory}));
+  for (const auto& gpu : answer->gpus)
+    reply["gpus"].push_back(Message::array({gpu.name, gpu.capability, gpu.memory}));
   return reply;
 }
 
 // Only what differs from the defaults, which need not be valid values themselves.
 RawOptions changed(RawOptions given, const RawOptions& defaults) {
-  std::erase_if(given, [&](const auto& entry) { return defaults.contains(entry.first) && defaults.at(entry.first) == entry.second; });
+  std::erase_if(given, [&](const auto& entry) {
+    return defaults.contains(entry.first) && defaults.at(entry.first) == entry.second;
+  });
   return given;
 }
 
@@ -119,7 +131,8 @@ Proof prove(const Backend& backend, const SessionOptions& options, Seconds limit
   const Reply reply = ask({{"kind", "proof"},
                            {"backend", name},
                            {"options", changed(backend.options(), Backend::parse(name).front().options())},
-                           {"session", changed(session::session_fields(given).to_text(), session::session_fields(plain).to_text())},
+                           {"session", changed(session::session_fields(given).to_text(),
+                                               session::session_fields(plain).to_text())},
                            {"runtime", text::utf8(options.runtime)},
                            {"search", list_of(options.search)}},
                           limit, name, "running a small convolution on " + name);
@@ -128,22 +141,26 @@ Proof prove(const Backend& backend, const SessionOptions& options, Seconds limit
   Proof proof{.runtime = path_in(reply.message["runtime"])};
   if (reply.message.contains("built_in")) proof.built_in = reply.message["built_in"].get<bool>();
   for (const Message& parts : reply.message["findings"]) {
-    proof.findings.push_back({static_cast<Code>(parts[0].get<int>()), parts[1], parts[2], parts[3], parts[4]});
+    proof.findings.push_back(
+        {static_cast<Code>(parts[0].get<int>()), parts[1], parts[2], parts[3], parts[4]});
   }
   for (const Message& parts : reply.message["devices"]) proof.devices.push_back({parts[0], parts[1]});
   return proof;
 }
 
 DriverProbe ask_driver(const std::vector<std::filesystem::path>& search, Seconds limit) {
-  const Reply reply = ask({{"kind", "driver"}, {"search", list_of(search)}}, limit, "driver", "asking NVIDIA's driver for its GPUs");
-  if (!reply.message.contains("status")) return {.findings = reply.started ? reply.findings : std::vector<Finding>()};
+  const Reply reply = ask({{"kind", "driver"}, {"search", list_of(search)}}, limit, "driver",
+                          "asking NVIDIA's driver for its GPUs");
+  if (!reply.message.contains("status"))
+    return {.findings = reply.started ? reply.findings : std::vector<Finding>()};
   diagnosis::machine::DriverAnswer answer{reply.message["status"], reply.message["cuda"]};
   for (const Message& parts : reply.message["gpus"]) answer.gpus.push_back({parts[0], parts[1], parts[2]});
   return {.answer = std::move(answer)};
 }
 
 std::optional<int> ask_cudnn(const std::filesystem::path& library, Seconds limit) {
-  const Reply reply = ask({{"kind", "cudnn"}, {"library", text::utf8(std::filesystem::absolute(library))}}, limit, "", "");
+  const Reply reply =
+      ask({{"kind", "cudnn"}, {"library", text::utf8(std::filesystem::absolute(library))}}, limit, "", "");
   return reply.message.contains("cuda") ? std::optional(reply.message["cuda"].get<int>()) : std::nullopt;
 }
 

@@ -16,8 +16,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void repair_failed(std::string subject, const std::string& summary, std::vector<std::string> evidence, std::vector<std::string> fix) {
-  throw Error({Code::output_failed, std::move(subject), summary + "; nothing was changed", std::move(evidence), std::move(fix)});
+[[noreturn]] void repair_failed(std::string subject, const std::string& summary,
+                                std::vector<std::string> evidence, std::vector<std::string> fix) {
+  throw Error({Code::output_failed, std::move(subject), summary + "; nothing was changed",
+               std::move(evidence), std::move(fix)});
 }
 
 // An index's address may hold a password or a token.
@@ -34,19 +36,23 @@ class Pip {
  public:
   Pip(const loader::Host& host, const fs::path& temporary) {
     base_.capture_errors = true;
-    base_.environment = {{"TMPDIR", text::utf8(temporary)}, {"PIP_USER", "0"}, {"PIP_REQUIRE_VIRTUALENV", "0"},
-                         {"PIP_NO_INPUT", "1"}, {"PIP_NO_CACHE_DIR", "1"}, {"PIP_DISABLE_PIP_VERSION_CHECK", "1"}};
+    base_.environment = {{"TMPDIR", text::utf8(temporary)}, {"PIP_USER", "0"},
+                         {"PIP_REQUIRE_VIRTUALENV", "0"},   {"PIP_NO_INPUT", "1"},
+                         {"PIP_NO_CACHE_DIR", "1"},         {"PIP_DISABLE_PIP_VERSION_CHECK", "1"}};
     for (const fs::path& folder : diagnosis::machine::absolute_entries(host, "PATH")) {
       for (const std::string_view name : {"python3", "python", "pip3", "pip"}) {
         base_.program = folder / name;
-        base_.arguments = name.starts_with("pip") ? std::vector<std::string>() : std::vector<std::string>{"-m", "pip"};
+        base_.arguments =
+            name.starts_with("pip") ? std::vector<std::string>() : std::vector<std::string>{"-m", "pip"};
         if (loader::is_present(base_.program) && start({"--version"}).ok()) return;
       }
     }
-    repair_failed("pip", "--fix installs with pip, and there is none on PATH", {}, {"install Python's pip, such as with: sudo apt install python3-pip"});
+    repair_failed("pip", "--fix installs with pip, and there is none on PATH", {},
+                  {"install Python's pip, such as with: sudo apt install python3-pip"});
   }
 
-  void run(const std::vector<std::string>& arguments, const std::string& subject, const std::string& activity) const {
+  void run(const std::vector<std::string>& arguments, const std::string& subject,
+           const std::string& activity) const {
     const platform::ChildResult result = start(arguments);
     if (result.ok()) return;
     std::vector<std::string> evidence{"pip ended with " + result.cause};
@@ -54,7 +60,8 @@ class Pip {
     for (const std::string_view line : std::span(lines).last(std::min<std::size_t>(lines.size(), 6))) {
       if (!line.empty()) evidence.push_back(without_credentials(std::string(line)).substr(0, 500));
     }
-    repair_failed(subject, "pip failed while " + activity, std::move(evidence), {"check the network, pip's settings and the disk, and run the same command again"});
+    repair_failed(subject, "pip failed while " + activity, std::move(evidence),
+                  {"check the network, pip's settings and the disk, and run the same command again"});
   }
 
  private:
@@ -72,16 +79,20 @@ void require_space(const fs::path& root, const Plan& plan) {
   const std::uint64_t free = fs::space(root, unknown).available;
   const std::uint64_t needed = plan.bytes() * 3;  // the wheels, and their contents
   if (unknown || free >= needed) return;
-  repair_failed(text::utf8(root), fmt::format("{} has {} free, and installing takes about {}", text::utf8(root), text::byte_size(free), text::byte_size(needed)), {},
-                {"make room, or choose another disk with XDG_DATA_HOME"});
+  repair_failed(text::utf8(root),
+                fmt::format("{} has {} free, and installing takes about {}", text::utf8(root),
+                            text::byte_size(free), text::byte_size(needed)),
+                {}, {"make room, or choose another disk with XDG_DATA_HOME"});
 }
 
-void fill(const Pip& pip, const Plan& plan, const fs::path& wheels, const fs::path& site, const RepairProgress& progress) {
+void fill(const Pip& pip, const Plan& plan, const fs::path& wheels, const fs::path& site,
+          const RepairProgress& progress) {
   // Only the native libraries are used, so the wheels need not suit the Python that pip runs on.
   const std::vector<std::string> any_python{"--no-deps", "--only-binary=:all:", "--python-version=3.12"};
   std::uint64_t done = 0;
   for (const Package& package : plan.packages) {
-    const std::string activity = fmt::format("downloading {} ({})", package.name, text::byte_size(package.bytes));
+    const std::string activity =
+        fmt::format("downloading {} ({})", package.name, text::byte_size(package.bytes));
     progress(activity, done);
     std::vector<std::string> arguments{"wheel", "--no-deps", "--wheel-dir", text::utf8(wheels)};
     if (!package.is_stub) {
@@ -98,17 +109,22 @@ void fill(const Pip& pip, const Plan& plan, const fs::path& wheels, const fs::pa
   arguments.insert(arguments.end(), any_python.begin(), any_python.end());
   for (const fs::path& wheel : loader::entries_of(wheels)) arguments.push_back(text::utf8(wheel));
   pip.run(arguments, "pip", "unpacking");
-  if (runtime::runtime_in(site / "onnxruntime/capi").empty()) repair_failed("pip", "pip succeeded, but installed no ONNX Runtime", {}, {"check pip's settings: pip config list"});
+  if (runtime::runtime_in(site / "onnxruntime/capi").empty())
+    repair_failed("pip", "pip succeeded, but installed no ONNX Runtime", {},
+                  {"check pip's settings: pip config list"});
 }
 
 }  // namespace
 
 fs::path repair(const loader::Host& host, const Plan& plan, const RepairProgress& progress) {
   const fs::path root = diagnosis::machine::managed_root(host);
-  if (root.empty()) repair_failed("HOME", "there is no folder to install into", {}, {"set HOME or XDG_DATA_HOME"});
+  if (root.empty())
+    repair_failed("HOME", "there is no folder to install into", {}, {"set HOME or XDG_DATA_HOME"});
   std::error_code error;
   fs::create_directories(root, error);
-  if (error) repair_failed(text::utf8(root), fmt::format("cannot make {}: {}", text::utf8(root), error.message()), {}, {"choose another folder with XDG_DATA_HOME"});
+  if (error)
+    repair_failed(text::utf8(root), fmt::format("cannot make {}: {}", text::utf8(root), error.message()), {},
+                  {"choose another folder with XDG_DATA_HOME"});
 
   progress("waiting for another fix to finish", 0);
   const platform::FileLock lock(root / "fix");
@@ -119,7 +135,9 @@ fs::path repair(const loader::Host& host, const Plan& plan, const RepairProgress
 
   fs::path folder = root / fmt::format("{}-{:08x}", plan.name, std::random_device()());
   fs::rename(scratch.path() / "site", folder, error);
-  if (error) repair_failed(text::utf8(root), fmt::format("cannot make {}: {}", text::utf8(folder), error.message()), {}, {});
+  if (error)
+    repair_failed(text::utf8(root), fmt::format("cannot make {}: {}", text::utf8(folder), error.message()),
+                  {}, {});
   diagnosis::machine::set_managed_folder(host, folder);
   for (const char* start : {"cuda", "tensorrt"}) {
     for (const fs::path& old : loader::entries_of(root, start)) {

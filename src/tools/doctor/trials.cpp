@@ -44,7 +44,10 @@ std::string convolution_model(const std::vector<float>& weights) {
   model.graph.nodes.push_back({.op = "Conv", .inputs = {"x", "w"}, .outputs = {"y"}, .name = "conv"});
   model.graph.inputs = {port("x", side)};
   model.graph.outputs = {port("y", out_side)};
-  model.graph.initializers.push_back({.name = "w", .dtype = DType::float32, .shape = {channels, channels, kernel, kernel}, .bytes = std::as_bytes(std::span(weights))});
+  model.graph.initializers.push_back({.name = "w",
+                                      .dtype = DType::float32,
+                                      .shape = {channels, channels, kernel, kernel},
+                                      .bytes = std::as_bytes(std::span(weights))});
   return graph::serialize(model);
 }
 
@@ -54,7 +57,8 @@ float convolved(const std::vector<float>& x, const std::vector<float>& weights, 
   constexpr std::int64_t taps = channels * kernel * kernel;
   float sum = 0;
   for (std::int64_t tap = 0; tap < taps; ++tap) {
-    sum += weights[filter * taps + tap] * x[tap / (kernel * kernel) * side * side + corner + tap / kernel % kernel * side + tap % kernel];
+    sum += weights[filter * taps + tap] *
+           x[tap / (kernel * kernel) * side * side + corner + tap / kernel % kernel * side + tap % kernel];
   }
   return sum;
 }
@@ -70,7 +74,8 @@ void run_convolution(const SessionOptions& options) {
     if (std::abs(y[i] - expected) <= 0.25F) continue;
     throw Error({.code = Code::output_mismatch,
                  .subject = session.backend(),
-                 .summary = fmt::format("{} ran a small convolution, but element {} is {} and not {}", session.backend(), i, y[i], expected),
+                 .summary = fmt::format("{} ran a small convolution, but element {} is {} and not {}",
+                                        session.backend(), i, y[i], expected),
                  .fix = {"update the device's driver, or try another release of ONNX Runtime"}});
   }
 }
@@ -81,7 +86,9 @@ Proof try_backend(const SessionOptions& options) {
   const backends::Provider& provider = backends::Provider::of(options.backends.front());
   Proof proof;
   try {
-    const runtime::Runtime& ort = runtime::find_runtime(options, [&](const std::filesystem::path& file) { return provider.shipped_with(file, options.search); });
+    const runtime::Runtime& ort = runtime::find_runtime(options, [&](const std::filesystem::path& file) {
+      return provider.shipped_with(file, options.search);
+    });
     proof.runtime = ort.path();
     proof.built_in = backends::is_built_in(ort, provider.ort_name());
     run_convolution(options);
