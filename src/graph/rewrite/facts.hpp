@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/model.hpp"
+
+namespace ortkit::graph::rewrite {
+
+/// What is certain about the values of one graph, whatever its inputs. A model's own notes on its inner
+/// values are often wrong, so they play no part.
+class Facts {
+ public:
+  /// `outer` is the enclosing graph's, and null for the main graph.
+  Facts(const Graph& graph, const Facts* outer);
+
+  /// Takes in a node, after those that it reads from.
+  void learn(const Node& node);
+  void learn(const Tensor& constant);
+
+  /// Null for what varies, what the caller may override, and what lies in an external file.
+  const Tensor* constant(const std::string& name) const;
+  /// A float32 constant's elements, if all are finite.
+  std::optional<std::vector<float>> reals(const std::string& name) const;
+  /// The same for one with a single element.
+  std::optional<float> scalar(const std::string& name) const;
+  std::optional<std::vector<std::int64_t>> integers(const std::string& name) const;
+  /// A list that is an attribute in older opsets, and the second input in newer ones.
+  std::optional<std::vector<std::int64_t>> list(const Node& node, const char* attribute) const;
+
+  /// The shape of a value that is known to be float32 and whose rank is known. Unknown sizes are -1.
+  const Shape* shape(const std::string& name) const;
+
+ private:
+  struct Fact {
+    std::optional<Tensor> constant{};
+    std::optional<Shape> shape{};
+  };
+
+  const Fact* find(const std::string& name) const;
+  std::optional<Tensor> evaluate(const Node& node) const;
+
+  const Facts* outer_;
+  std::unordered_map<std::string, Fact> facts_;
+};
+
+/// The shape that each of the node's outputs has, as `Facts::shape` gives it.
+std::optional<Shape> infer_shape(const Facts& facts, const Node& node);
+
+/// Unnamed tensors that own a copy of their elements.
+Tensor make_tensor(Shape shape, std::span<const float> elements);
+Tensor make_tensor(Shape shape, std::span<const std::int64_t> elements);
+
+}  // namespace ortkit::graph::rewrite

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "graph/model.hpp"
+
+/// Rewrites that make a model faster and that ONNX Runtime does not do itself.
+namespace ortkit::graph::rewrite {
+
+/// Where the model is going to run.
+struct Target {
+  std::string backend = "cpu";
+  /// The result is for any machine and backend, so only rewrites that help everywhere apply.
+  bool portable = false;
+  /// Such as 32 for ONNX Runtime 1.32. With 0, the oldest that we support.
+  int runtime_minor = 0;
+};
+
+struct Applied {
+  std::string name{};     ///< Such as "hard-swish".
+  std::string summary{};  ///< What it does, in a few words.
+  std::size_t count = 0;  ///< In how many places.
+};
+
+/// Applies the rewrites that help on `target`, in subgraphs too, and lists those that matched. If none did,
+/// the model is untouched. The result has the same inputs, outputs and opsets, and uses standard operators.
+///
+/// Sums are rounded in another order, so compare the result with the original before trusting it. Only
+/// float32 arithmetic is rewritten, and weights in external files are left alone.
+std::vector<Applied> apply(Model& model, const Target& target);
+
+}  // namespace ortkit::graph::rewrite
