@@ -9,6 +9,7 @@
 #include "cli/supervisor.hpp"
 #include "cli/terminal.hpp"
 #include "platform/command_line.hpp"
+#include "platform/cpus.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
 #include "tools/bench/measure.hpp"
@@ -19,6 +20,8 @@ namespace {
 // A process's peak memory never falls, and its second load finds the runtime warm. So with several models,
 // the command starts itself once for each, with this variable holding the model's position.
 constexpr const char* bench_only_variable = "ORTKIT_BENCH_ONLY";
+
+constexpr int most_callers = 1024;
 
 double in_milliseconds(tools::Seconds time) { return std::round(time.count() * 1e9) / 1e6; }
 
@@ -38,6 +41,8 @@ void print_bench_results(Report& report) {
   if (results.empty()) return;
   std::vector<std::vector<std::string>> rows{
       {"model", "backend", "load", "first", "min", "p50", "p90", "p99", "runs/s", "peak memory", "runs"}};
+  const bool batched = results[0].value("max_batch", 1) > 1;
+  if (batched) rows[0].emplace_back("mean batch");
   for (const Json& result : results) {
     std::vector<std::string>& row = rows.emplace_back();
     for (const char* key : {"model", "backend"}) row.push_back(result[key]);
@@ -46,10 +51,16 @@ void print_bench_results(Report& report) {
     row.push_back(bench_figure(result["runs_per_s"]));
     row.push_back(text::byte_size(result["peak_bytes"]));
     row.push_back(result["runs"].dump());
+    if (batched) row.push_back(bench_figure(result["mean_batch"]));
   }
   report.table(rows);
 
   report.line("");
+  if (const Json& first = results[0]; first.contains("concurrency")) {
+    report.line("pool: --concurrency {} --max-batch {} --workers {} --threads {}; a run above is one request",
+                first["concurrency"].dump(), first["max_batch"].dump(), first["workers"].dump(),
+                first["threads"].dump());
+  }
   const auto same_replay = [&](const Json& result) { return result["replay"] == results[0]["replay"]; };
   const bool all_alike = std::all_of(results.begin(), results.end(), same_replay);
   for (const Json& result : results) {
@@ -94,7 +105,8 @@ class Bench : public Command {
             .examples =
                 "Examples:\n"
                 "  ortkit bench rec.onnx --shape x=1x3x48x320\n"
-                "  ortkit bench rec.onnx rec.int8.onnx --input line.npy --backend cuda,cpu --duration 10",
+                "  ortkit bench rec.onnx rec.int8.onnx --input line.npy --backend cuda,cpu --duration 10\n"
+                "  ortkit bench rec.onnx --shape x=1x3x48x320 --concurrency 16 --max-batch 8",
             .position = 30};
   }
 
@@ -102,13 +114,20 @@ class Bench : public Command {
     arguments.required("models", "FILE", models_, "The ONNX models, each measured in a process of its own");
     arguments.option("--duration", "SECONDS", duration_, "How long to time each model; 2 by default");
     arguments.option("--runs", "N", runs_, "Time exactly this many runs instead");
+    arguments.group("Many callers");
+    arguments.option("--concurrency", "N", concurrency_,
+                     "Run through a pool, with this many threads that each submit a request and wait for it");
+    arguments.option("--max-batch", "N", max_batch_, "Let the pool join requests, up to this many rows");
+    arguments.option("--workers", "N", workers_,
+                     "The pool's threads; by default enough to fill the cores, or one for a device");
     inputs_.declare(arguments);
     session_.declare(arguments);
   }
 
   void run(const Common& common, Report& report) override {
     const tools::Budget budget = checked_budget();
-    const SessionOptions options = session_.options();
+    SessionOptions options = session_.options();
+    plan_pool(options);
     report.fields["results"] = Json::array();
     const auto only = text::parse<std::size_t>(platform::get_env(bench_only_variable).value_or(""));
     if (only && *only < models_.size()) {
@@ -133,6 +152,33 @@ class Bench : public Command {
     return budget;
   }
 
+  // Fills in what was not given, so that the workers and their threads share the cores between them.
+  void plan_pool(SessionOptions& options) {
+    for (const auto& [flag, number] :
+         {std::pair("--concurrency", concurrency_), std::pair("--max-batch", max_batch_),
+          std::pair("--workers", workers_)}) {
+      if (!number) continue;
+      if (*number < 1 || *number > most_callers)
+        usage_error(flag, fmt::format("{} must be from 1 to {}, but is {}", flag, most_callers, *number));
+      if (!pool_) pool_.emplace();
+    }
+    if (!pool_) return;
+    const int cores = platform::usable_cores();
+    const int rows = max_batch_.value_or(1);
+    const int at_once =
+        options.backends.front().name() == "cpu" ? std::max(cores / std::max(options.threads, 1), 1) : 1;
+    callers_ = concurrency_.value_or(std::min(rows * workers_.value_or(at_once), most_callers));
+    pool_->workers = workers_.value_or(std::clamp(callers_ / rows, 1, at_once));
+    if (rows > 1) pool_->batching = Batching{.max_rows = rows};
+    if (options.threads == 0) options.threads = std::max(cores / pool_->workers, 1);
+  }
+
+  tools::Measurement time_runs(const Session& session, const tools::Budget& budget,
+                               const std::vector<Values>& samples) const {
+    if (!pool_) return tools::measure_binding(session, samples, budget);
+    return tools::measure_pool(session, samples, budget, *pool_, callers_);
+  }
+
   void measure(const std::filesystem::path& model, const SessionOptions& options, const tools::Budget& budget,
                Report& report) const {
     const auto start = std::chrono::steady_clock::now();
@@ -143,7 +189,7 @@ class Bench : public Command {
     const std::string activity = fmt::format("measuring '{}'", text::utf8(model));
     announce(activity);
     const Progress progress(activity);
-    const tools::Measurement measured = tools::measure_binding(session, samples, budget);
+    const tools::Measurement measured = time_runs(session, budget, samples);
 
     describe_session(session, report);
     report.fields["results"].push_back(
@@ -156,11 +202,17 @@ class Bench : public Command {
          {"p90_ms", in_milliseconds(measured.times.percentile(90))},
          {"p99_ms", in_milliseconds(measured.times.percentile(99))},
          {"runs_per_s", measured.runs_per_second},
-         {"peak_bytes", platform::peak_memory()},
+         {"peak_bytes", measured.peak_bytes},
          {"runs", measured.times.count()},
          {"replay", {{"active", measured.replay.active}, {"reason", measured.replay.reason}}},
          {"fallbacks", to_json(session.fallbacks())},
          {"placement", session.placement().counts}});
+    if (!pool_) return;
+    report.fields["results"].back().update({{"concurrency", callers_},
+                                            {"max_batch", max_batch_.value_or(1)},
+                                            {"workers", pool_->workers},
+                                            {"threads", options.threads},
+                                            {"mean_batch", measured.mean_batch}});
   }
 
   void measure_each(const Common& common, Report& report) const {
@@ -178,8 +230,14 @@ class Bench : public Command {
   std::vector<std::filesystem::path> models_;
   std::optional<double> duration_;
   std::optional<std::int64_t> runs_;
+  std::optional<int> concurrency_;
+  std::optional<int> max_batch_;
+  std::optional<int> workers_;
   InputArguments inputs_;
   SessionArguments session_;
+
+  std::optional<PoolOptions> pool_;
+  int callers_ = 1;
 };
 
 const Registered<Bench> bench_command;

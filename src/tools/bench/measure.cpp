@@ -1,5 +1,7 @@
 #include "tools/bench/measure.hpp"
 
+#include "platform/system.hpp"
+
 namespace ortkit::tools {
 namespace {
 
@@ -49,6 +51,7 @@ Measurement measure_binding(const Session& session, std::span<const Values> samp
   result.times = runs.time(budget);
   result.runs_per_second = static_cast<double>(result.times.count()) / Seconds(result.times.total()).count();
   result.replay = runs.replay();
+  result.peak_bytes = platform::peak_memory();
   return result;
 }
 

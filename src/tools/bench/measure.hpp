@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "ortkit/session.hpp"
+#include "ortkit/pool.hpp"
 #include "session/pool/histogram.hpp"
 
 namespace ortkit::tools {
@@ -25,14 +25,20 @@ struct Budget {
 };
 
 struct Measurement {
-  Seconds setup{};  ///< Making the buffers.
+  Seconds setup{};  ///< Making the binding or the pool.
   Seconds first{};
   session::Histogram times{};
   double runs_per_second = 0;
   Replay replay{};
+  std::uint64_t peak_bytes = 0;  ///< Of this process.
+  double mean_batch = 1;         ///< Requests for each run of the model.
 };
 
 /// Times `Binding::run` alone, on the samples in turn.
 Measurement measure_binding(const Session& session, std::span<const Values> samples, const Budget& budget);
+
+/// Times requests to a pool, from `submit` to the answer. Each of `callers` threads has one in flight.
+Measurement measure_pool(const Session& session, std::span<const Values> samples, const Budget& budget,
+                         const PoolOptions& options, int callers);
 
 }  // namespace ortkit::tools

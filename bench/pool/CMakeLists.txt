@@ -1,0 +1,3 @@
+add_executable(pool_bench EXCLUDE_FROM_ALL main.cpp)
+ortkit_configure(pool_bench)
+target_link_libraries(pool_bench PRIVATE ortkit_internal)
