@@ -17,7 +17,11 @@ namespace ortkit {
 using RawOptions = std::map<std::string, std::string>;
 
 struct Cpu {
-  bool arena = true;  ///< Keep the memory of intermediate tensors between runs.
+  bool arena = true;             ///< Keep the memory of intermediate tensors between runs.
+  std::size_t memory_limit = 0;  ///< The most bytes that the session's arena may hold. 0 is no limit.
+  /// Keep one copy of the weights of matrix products and embeddings for all sessions of this model that say
+  /// so.
+  bool share_weights = false;
 };
 
 struct Cuda {
@@ -28,7 +32,10 @@ struct Cuda {
   bool tf32 = true;          ///< Let float32 products use the faster, coarser TensorFloat-32.
   bool graph_replay = true;  ///< Let a `Binding` replay a shape that repeats as one CUDA graph.
   ConvSearch conv_search = ConvSearch::heuristic;
-  bool channels_last = false;  ///< Run convolutions in NHWC layout. Needs ONNX Runtime 1.20.
+  bool channels_last = false;    ///< Run convolutions in NHWC layout. Needs ONNX Runtime 1.20.
+  std::size_t memory_limit = 0;  ///< The most bytes that the session's arena may hold. 0 is no limit.
+  void* stream =
+      nullptr;  ///< The caller's cudaStream_t, which must outlive the session. By default it has its own.
   RawOptions raw{};
 };
 
@@ -44,6 +51,7 @@ struct TensorRt {
   int optimization_level = 3;  ///< 0 builds fastest, 5 runs fastest.
   int auxiliary_streams = -1;  ///< -1 lets TensorRT decide.
   bool sparsity = true;
+  void* stream = nullptr;  ///< As for `Cuda`.
   RawOptions raw{};
   /// The shapes to build for. A model with free dimensions needs one, and a run outside it is refused.
   ShapeProfile profile{};

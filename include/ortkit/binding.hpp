@@ -73,6 +73,42 @@ class ORTKIT_API Binding {
   Value input_value(Key key);
   Value output_value(Key key) const;
 
+  /// Starts a run, and on CUDA and TensorRT returns without waiting for it. Until `wait`, leave the input
+  /// spans alone. Any other call on the binding waits first.
+  void start();
+  /// Finishes the run that `start` began, and throws if it failed.
+  void wait();
+
+  // State.
+
+  /// From now on, each good run's `output` is the next one's `input`, without a copy or a trip to the host. A
+  /// failed run leaves the state as it was. Spans and views of either tensor last until the next run.
+  void carry(Key output, Key input);
+  /// Gives each carried input the value that it had at `carry`.
+  void reset_state();
+  /// A copy of every carried input, on the host.
+  Values save_state();
+  void restore_state(const Values& state);
+
+  // Tensors that stay where they are. On a backend without device memory, "the device" is the host.
+
+  /// Stops copying an output to the host after each run. `output` then copies it when it is called.
+  void keep_on_device(Key output);
+  /// A kept or carried output's device buffer. It follows the binding as long as its shape stays.
+  Value device_output(Key key);
+  /// An input's device buffer, for the caller to write. Nothing is uploaded until it is next reached on the
+  /// host.
+  Value device_input(Key key);
+
+  /// Has runs read an input straight from `tensor`, on the host or the session's device, until the input is
+  /// set, reshaped or reserved. Lending the same tensor again costs nothing.
+  void borrow_input(Key key, const Value& tensor);
+  /// Has runs write an output straight into `tensor`, which must have the output's exact shape.
+  void borrow_output(Key key, const Value& tensor);
+
+  /// How many tensors this binding has copied between the host and a device.
+  std::size_t transfers() const;
+
   Replay replay() const;
 
   /// How many times this binding has allocated tensor storage. It stands still once every shape fits.

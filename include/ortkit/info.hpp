@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "ortkit/spec.hpp"
+
 namespace ortkit {
 
 /// The ONNX Runtime library that a session uses.
@@ -35,6 +37,14 @@ enum class Origin {
   foreign_context,  ///< Another tool's EPContext model. Whether it fits this machine was not checked.
   cache_hit,        ///< The cache's compiled form of an ordinary model.
   cache_miss,       ///< The same, but it had to be compiled first.
+};
+
+/// What a session holds on one device, in bytes. Its bindings' buffers are not counted.
+struct MemoryUse {
+  Device device{};
+  std::size_t held = 0;    ///< Taken from the system.
+  std::size_t in_use = 0;  ///< Of that, by weights and by outputs that are still alive.
+  std::size_t peak = 0;    ///< The most that was ever in use.
 };
 
 struct PlacedNode {

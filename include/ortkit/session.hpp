@@ -55,6 +55,11 @@ class ORTKIT_API Session {
   Binding bind(const std::vector<NamedShape>& shapes = {},
                const std::vector<std::string>& outputs = {}) const;
 
+  /// What ONNX Runtime's arenas hold. Empty where it keeps no count, as before version 1.23.
+  std::vector<MemoryUse> memory() const;
+  /// Returns the unused part of that to the system. The next run takes what it needs again.
+  void release_memory() const;
+
   /// Ends the trace that `SessionOptions::profiling` began, and returns its path.
   std::filesystem::path end_profiling() const;
 

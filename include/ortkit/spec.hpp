@@ -22,6 +22,21 @@ enum class Kind {
   map,
 };
 
+/// Where a tensor's elements are.
+struct Device {
+  enum class Kind { host, cuda, webgpu, other };
+
+  Kind kind = Kind::host;
+  int index = 0;
+  /// Beyond the host and CUDA, an address has a meaning only inside one instance of a provider: this one.
+  const void* context = nullptr;
+
+  bool operator==(const Device&) const = default;
+};
+
+/// "host", "cuda:0".
+ORTKIT_API std::string to_string(const Device& device);
+
 /// One declared dimension.
 struct Dim {
   std::int64_t size = -1;  ///< -1 when it is free.

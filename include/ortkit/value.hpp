@@ -49,6 +49,13 @@ class ORTKIT_API Value {
   static Value view_bytes(DType dtype, Shape shape, std::span<const std::byte> bytes,
                           std::shared_ptr<const void> owner = {});
 
+  /// A numeric tensor in a device's memory, such as what cudaMalloc gave. It is read-only if `address` is
+  /// const.
+  static Value view_device(DType dtype, Shape shape, void* address, Device device,
+                           std::shared_ptr<const void> owner = {});
+  static Value view_device(DType dtype, Shape shape, const void* address, Device device,
+                           std::shared_ptr<const void> owner = {});
+
   static Value from_strings(std::vector<std::string> strings, Shape shape);
   static Value sequence(std::vector<Value> items);
   /// A map, from two one-dimensional tensors of one length. Keys are int64 or strings.
@@ -61,6 +68,11 @@ class ORTKIT_API Value {
   DType dtype() const;
   const Shape& shape() const;
   std::size_t size() const;  ///< The number of elements.
+  Device device() const;
+  void* address() const;  ///< On that device. Null for strings.
+  bool is_writable() const;
+
+  // Its elements, if it is on the host.
   std::span<const std::byte> bytes() const;
   std::span<std::byte> mutable_bytes() const;
   std::span<const std::string> strings() const;

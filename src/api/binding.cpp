@@ -25,6 +25,21 @@ const Shape& Binding::output_shape(Key key) const { return frame_->output_shape(
 Value Binding::input_value(Key key) { return frame_->input_value(key); }
 Value Binding::output_value(Key key) const { return frame_->output_value(key); }
 
+void Binding::start() { frame_->start(); }
+void Binding::wait() { frame_->wait(); }
+
+void Binding::carry(Key output, Key input) { frame_->carry(output, input); }
+void Binding::reset_state() { frame_->reset_state(); }
+Values Binding::save_state() { return frame_->save_state(); }
+void Binding::restore_state(const Values& state) { frame_->restore_state(state); }
+
+void Binding::keep_on_device(Key output) { frame_->keep_on_device(output); }
+Value Binding::device_output(Key key) { return frame_->device_output(key); }
+Value Binding::device_input(Key key) { return frame_->device_input(key); }
+void Binding::borrow_input(Key key, const Value& tensor) { frame_->borrow_input(key, tensor); }
+void Binding::borrow_output(Key key, const Value& tensor) { frame_->borrow_output(key, tensor); }
+std::size_t Binding::transfers() const { return frame_->transfers(); }
+
 Replay Binding::replay() const { return frame_->replay(); }
 std::size_t Binding::allocations() const { return frame_->allocations(); }
 

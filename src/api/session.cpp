@@ -4,6 +4,7 @@
 #include "compile/open.hpp"
 #include "session/core.hpp"
 #include "session/frame.hpp"
+#include "session/memory_use.hpp"
 #include "session/ort_options.hpp"
 #include "session/plain_run.hpp"
 #include "tensor/shape.hpp"
@@ -92,6 +93,9 @@ void Session::run_into(const Values& inputs, const Values& outputs, const RunOpt
 Binding Session::bind(const std::vector<NamedShape>& shapes, const std::vector<std::string>& outputs) const {
   return Binding(std::make_unique<session::Frame>(core_, shapes, outputs));
 }
+
+std::vector<MemoryUse> Session::memory() const { return session::memory_use(*core_->engine()); }
+void Session::release_memory() const { session::release_memory(*core_->engine()); }
 
 std::filesystem::path Session::end_profiling() const {
   const std::shared_ptr<const session::Engine> engine = core_->engine();

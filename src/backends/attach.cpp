@@ -91,15 +91,22 @@ void attach_device(const Attachment& attachment, std::string_view backend,
                                                           pairs.values.data(), pairs.keys.size()));
 }
 
-void* cuda_stream(Attachment& attachment, int device) {
-  if (!attachment.cuda) attachment.cuda = CudaMemory::open(attachment.ort, device);
-  if (!attachment.cuda) return nullptr;
-  if (attachment.cuda->device() != device) {
+void* cuda_stream(Attachment& attachment, int device, void* callers_stream) {
+  if (!attachment.cuda) attachment.cuda = CudaMemory::open(attachment.ort, device, callers_stream);
+  if (!attachment.cuda) return callers_stream;
+  if (const int first = attachment.cuda->device().index; first != device) {
     throw Error({.code = Code::option_invalid,
                  .subject = "device",
                  .summary = fmt::format(
                      "TensorRT and CUDA must share a GPU in one session, but devices {} and {} were named",
-                     attachment.cuda->device(), device)});
+                     first, device)});
+  }
+  if (callers_stream != nullptr && callers_stream != attachment.cuda->stream()) {
+    throw Error(
+        {.code = Code::option_invalid,
+         .subject = "stream",
+         .summary = "TensorRT and CUDA must share a stream in one session, but were given different ones",
+         .fix = {"give both the same stream"}});
   }
   return attachment.cuda->stream();
 }

@@ -36,6 +36,6 @@ void attach_device(const Attachment& attachment, std::string_view backend,
                    std::span<const runtime::ProviderDevice> devices, int index, const RawOptions& options);
 
 /// The session's stream on an NVIDIA device, made if need be. Null if the driver cannot give one.
-void* cuda_stream(Attachment& attachment, int device);
+void* cuda_stream(Attachment& attachment, int device, void* callers_stream);
 
 }  // namespace ortkit::backends

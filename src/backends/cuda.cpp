@@ -12,12 +12,13 @@ class CudaProvider final : public ProviderWith<CudaProvider, Cuda> {
   using ProviderWith::ProviderWith;
 
   static Fields fields(Cuda& cuda) {
-    return {"cuda",
-            {number_field("device", cuda.device, 0), flag_field("tf32", cuda.tf32),
-             flag_field("graph_replay", cuda.graph_replay),
-             choice_field("conv_search", cuda.conv_search, {"exhaustive", "heuristic", "fixed"}),
-             flag_field("channels_last", cuda.channels_last)},
-            &cuda.raw};
+    return {
+        "cuda",
+        {number_field("device", cuda.device, 0), flag_field("tf32", cuda.tf32),
+         flag_field("graph_replay", cuda.graph_replay),
+         choice_field("conv_search", cuda.conv_search, {"exhaustive", "heuristic", "fixed"}),
+         flag_field("channels_last", cuda.channels_last), bytes_field("memory_limit", cuda.memory_limit, 0)},
+        &cuda.raw};
   }
 
   std::string ort_name() const override { return "CUDAExecutionProvider"; }
@@ -53,6 +54,10 @@ class CudaProvider final : public ProviderWith<CudaProvider, Cuda> {
     RawOptions typed{{"device_id", std::to_string(options_.device)},
                      {"cudnn_conv_algo_search", searches[static_cast<int>(options_.conv_search)]},
                      {"enable_cuda_graph", replay ? "1" : "0"}};
+    if (options_.memory_limit > 0) {
+      typed["gpu_mem_limit"] = std::to_string(options_.memory_limit);
+      typed["arena_extend_strategy"] = "kSameAsRequested";  // doubling would strand much of the limit
+    }
     if (!options_.tf32) typed["use_tf32"] = "0";
     if (options_.channels_last) typed["prefer_nhwc"] = "1";
     return with_raw(std::move(typed), options_.raw);
@@ -66,7 +71,7 @@ class CudaProvider final : public ProviderWith<CudaProvider, Cuda> {
     const runtime::KeyValues pairs(options);
     ort.check(ort->UpdateCUDAProviderOptions(cuda.get(), pairs.keys.data(), pairs.values.data(),
                                              pairs.keys.size()));
-    if (void* stream = cuda_stream(to, options_.device)) {
+    if (void* stream = cuda_stream(to, options_.device, options_.stream)) {
       ort.check(ort->UpdateCUDAProviderOptionsWithValue(cuda.get(), "user_compute_stream", stream));
     }
     ort.check(ort->SessionOptionsAppendExecutionProvider_CUDA_V2(to.options, cuda.get()));
@@ -75,7 +80,7 @@ class CudaProvider final : public ProviderWith<CudaProvider, Cuda> {
   void attach_plugin(Attachment& to, const std::filesystem::path& plugin) const {
     const std::vector<runtime::ProviderDevice> devices = plugin_devices(to, plugin, ort_name());
     RawOptions options = ort_options(to.replay);
-    if (void* stream = cuda_stream(to, options_.device)) {
+    if (void* stream = cuda_stream(to, options_.device, options_.stream)) {
       options["has_user_compute_stream"] = "1";
       options["user_compute_stream"] = std::to_string(reinterpret_cast<std::uintptr_t>(stream));
     }

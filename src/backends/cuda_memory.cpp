@@ -45,6 +45,10 @@ struct CudaDriver {
       find<void*, const void*, std::size_t, void*>("cuMemcpyHtoDAsync_v2");
   Call<void*, const void*, std::size_t, void*> download =
       find<void*, const void*, std::size_t, void*>("cuMemcpyDtoHAsync_v2");
+  Call<void*, const void*, std::size_t, void*> copy =
+      find<void*, const void*, std::size_t, void*>("cuMemcpyDtoDAsync_v2");
+  Call<std::size_t*, std::size_t*> free_and_total = find<std::size_t*, std::size_t*>("cuMemGetInfo_v2");
+  Call<void*, int, const void*> attribute = find<void*, int, const void*>("cuPointerGetAttribute");
 };
 
 // A device's primary context, which is also the one that ONNX Runtime uses. It is never released.
@@ -72,16 +76,35 @@ struct CudaContext {
 
 class DriverMemory final : public CudaMemory {
  public:
-  DriverMemory(const runtime::Runtime& ort, CudaContext context, int device, void* stream)
+  DriverMemory(const runtime::Runtime& ort, CudaContext context, int device, std::shared_ptr<void> stream)
       : context_(std::move(context)),
         device_(device),
-        stream_(context_.own(stream, &CudaDriver::destroy_stream)),
+        stream_(std::move(stream)),
         info_(ort.make(ort->ReleaseMemoryInfo, ort->CreateMemoryInfo, "Cuda", OrtDeviceAllocator, device,
                        OrtMemTypeDefault)) {}
 
-  int device() const override { return device_; }
+  Device device() const override { return {Device::Kind::cuda, device_}; }
   void* stream() const override { return stream_.get(); }
   const OrtMemoryInfo* info() const override { return info_.get(); }
+
+  bool is_queued() const override { return true; }
+
+  bool holds(const void* address, std::size_t bytes) const override {
+    constexpr int device_ordinal = 9;  // CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
+    const auto is_ours = [&](const void* place) {
+      int ordinal = -1;
+      return context_.call(&CudaDriver::attribute, &ordinal, device_ordinal, place) == 0 &&
+             ordinal == device_;
+    };
+    return bytes == 0 || (is_ours(address) && is_ours(static_cast<const std::byte*>(address) + bytes - 1));
+  }
+
+  std::optional<std::uint64_t> free_bytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    if (context_.call(&CudaDriver::free_and_total, &free, &total) != 0) return std::nullopt;
+    return free;
+  }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {
     void* address = nullptr;
@@ -106,6 +129,10 @@ class DriverMemory final : public CudaMemory {
     check(context_.call(&CudaDriver::download, to.address, from.address, bytes, stream()), "download", bytes);
   }
 
+  void copy(Endpoint from, Endpoint to, std::size_t bytes) override {
+    check(context_.call(&CudaDriver::copy, to.address, from.address, bytes, stream()), "copy", bytes);
+  }
+
   void wait() override { check(context_.call(&CudaDriver::wait, stream()), "finish the run", 0); }
 
  private:
@@ -127,19 +154,23 @@ class DriverMemory final : public CudaMemory {
 
 }  // namespace
 
-std::shared_ptr<CudaMemory> CudaMemory::open(const runtime::Runtime& ort, int device) {
-  constexpr unsigned non_blocking =
-      1;  // does not wait for the default stream, which the whole process shares
+std::shared_ptr<CudaMemory> CudaMemory::open(const runtime::Runtime& ort, int device, void* callers_stream) {
   CudaContext context{std::make_shared<const CudaDriver>()};
   const CudaDriver& driver = *context.driver;
   int handle = 0;
-  void* stream = nullptr;
   if (!driver.complete || driver.init(0) != 0 || driver.device(&handle, device) != 0 ||
-      driver.retain_context(&context.handle, handle) != 0 ||
-      context.call(&CudaDriver::create_stream, &stream, non_blocking) != 0) {
+      driver.retain_context(&context.handle, handle) != 0) {
     return nullptr;
   }
-  return std::make_shared<DriverMemory>(ort, std::move(context), device, stream);
+  std::shared_ptr<void> stream(std::shared_ptr<void>(), callers_stream);
+  if (callers_stream == nullptr) {
+    // It must not wait for the default stream, which the whole process shares.
+    constexpr unsigned non_blocking = 1;
+    void* created = nullptr;
+    if (context.call(&CudaDriver::create_stream, &created, non_blocking) != 0) return nullptr;
+    stream = context.own(created, &CudaDriver::destroy_stream);
+  }
+  return std::make_shared<DriverMemory>(ort, std::move(context), device, std::move(stream));
 }
 
 }  // namespace ortkit::backends

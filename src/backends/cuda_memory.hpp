@@ -7,13 +7,12 @@
 
 namespace ortkit::backends {
 
-/// Pinned and device memory on one NVIDIA GPU, with a stream of its own for one session's copies and runs.
+/// Pinned and device memory on one NVIDIA GPU, with a stream for one session's copies and runs.
 class CudaMemory : public DeviceMemory {
  public:
   /// Null if the driver or the device is not there. Saying why is left to ONNX Runtime and the diagnosis.
-  static std::shared_ptr<CudaMemory> open(const runtime::Runtime& ort, int device);
+  static std::shared_ptr<CudaMemory> open(const runtime::Runtime& ort, int device, void* callers_stream);
 
-  virtual int device() const = 0;
   /// A cudaStream_t.
   virtual void* stream() const = 0;
 };

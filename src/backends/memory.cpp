@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/gate.hpp"
+#include "base/text.hpp"
 #include "tensor/storage.hpp"
 
 namespace ortkit::backends {
@@ -15,6 +16,13 @@ class SessionMemory final : public DeviceMemory, public std::enable_shared_from_
         session_(std::move(session)),
         allocator_(ort.make(ort->ReleaseAllocator, ort->CreateAllocator, session_.get(), info)) {}
 
+  Device device() const override {
+    const std::string name = text::lower(ort_.get<const char*>(ort_->MemoryInfoGetName, info()));
+    return {name.starts_with("webgpu") ? Device::Kind::webgpu : Device::Kind::other,
+            ort_.get<int>(ort_->MemoryInfoGetId, info()), &ort_};
+  }
+  bool holds(const void*, std::size_t) const override { return true; }
+  std::optional<std::uint64_t> free_bytes() const override { return std::nullopt; }
   const OrtMemoryInfo* info() const override { return allocator_->Info(allocator_.get()); }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {
@@ -31,15 +39,15 @@ class SessionMemory final : public DeviceMemory, public std::enable_shared_from_
 
   std::shared_ptr<std::byte> allocate_host(std::size_t bytes) override { return tensor::allocate(bytes); }
 
-  void upload(Endpoint from, Endpoint to, std::size_t) override { copy(from, to); }
-  void download(Endpoint from, Endpoint to, std::size_t) override { copy(from, to); }
-  void wait() override {}
-
- private:
-  void copy(Endpoint from, Endpoint to) const {
+  void upload(Endpoint from, Endpoint to, std::size_t bytes) override { copy(from, to, bytes); }
+  void download(Endpoint from, Endpoint to, std::size_t bytes) override { copy(from, to, bytes); }
+  void copy(Endpoint from, Endpoint to, std::size_t) override {
     ort_.check(ort_->CopyTensors(ort_.env(), &from.value, &to.value, nullptr, 1));
   }
+  void wait() override {}
+  bool is_queued() const override { return false; }
 
+ private:
   const runtime::Runtime& ort_;
   std::shared_ptr<OrtSession> session_;
   runtime::Handle<OrtAllocator> allocator_;

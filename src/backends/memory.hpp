@@ -1,8 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <vector>
 
+#include "ortkit/spec.hpp"
 #include "runtime/runtime.hpp"
 
 namespace ortkit::backends {
@@ -18,7 +22,12 @@ class DeviceMemory {
  public:
   virtual ~DeviceMemory() = default;
 
+  virtual Device device() const = 0;
   virtual const OrtMemoryInfo* info() const = 0;
+  /// False if this address is known not to lead to that many bytes of the device.
+  virtual bool holds(const void* address, std::size_t bytes) const = 0;
+  virtual std::optional<std::uint64_t> free_bytes() const = 0;
+
   /// The result may outlive this object and the session.
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
   /// Zeroed host memory that the device reaches quickly. The same holds for it.
@@ -27,7 +36,10 @@ class DeviceMemory {
   /// Copies are ordered with the session's runs, but have finished only after `wait`.
   virtual void upload(Endpoint from, Endpoint to, std::size_t bytes) = 0;
   virtual void download(Endpoint from, Endpoint to, std::size_t bytes) = 0;
+  virtual void copy(Endpoint from, Endpoint to, std::size_t bytes) = 0;
   virtual void wait() = 0;
+  /// Whether `wait` covers the session's runs too, so that ONNX Runtime need not wait for them itself.
+  virtual bool is_queued() const = 0;
 };
 
 /// The memory of whichever device a session wants its inputs or outputs on, through ONNX Runtime's own

@@ -32,6 +32,9 @@ struct Attachment {
   std::function<std::string()> model_digest{};
   /// Set by the first NVIDIA backend, and shared with later ones.
   std::shared_ptr<CudaMemory> cuda{};
+  bool share_weights = false;
+  /// Whatever has to stay as it is until the session has been created.
+  std::vector<std::shared_ptr<void>> until_created{};
 };
 
 /// All that is particular to one backend. Each lives in a file of its own, and is listed in backend.cpp.

@@ -60,7 +60,7 @@ class TensorRtProvider final : public ProviderWith<TensorRtProvider, TensorRt> {
     const runtime::KeyValues pairs(options);
     ort.check(ort->UpdateTensorRTProviderOptions(trt.get(), pairs.keys.data(), pairs.values.data(),
                                                  pairs.keys.size()));
-    if (void* stream = cuda_stream(to, options_.device)) {
+    if (void* stream = cuda_stream(to, options_.device, options_.stream)) {
       ort.check(ort->UpdateTensorRTProviderOptionsWithValue(trt.get(), "user_compute_stream", stream));
     }
     ort.check(ort->SessionOptionsAppendExecutionProvider_TensorRT_V2(to.options, trt.get()));

@@ -37,5 +37,7 @@ std::filesystem::path user_data_folder();
 
 /// The most memory that this process has had resident.
 std::uint64_t peak_memory();
+/// What the system could still hand out, if it says.
+std::optional<std::uint64_t> available_memory();
 
 }  // namespace ortkit::platform

@@ -7,6 +7,7 @@
 #include "backends/profile.hpp"
 #include "base/finding.hpp"
 #include "base/text.hpp"
+#include "graph/read.hpp"
 #include "session/load.hpp"
 #include "session/open.hpp"
 #include "session/ranges.hpp"
@@ -22,10 +23,14 @@ bool replays_per_binding(const Engine& engine) {
          std::ranges::all_of(engine.ports.outputs, is_fixed);
 }
 
-ModelFile owning_its_bytes(ModelFile model) {
-  if (model.owner) return model;
+// A later load must give the same model, whatever has become of the file or of the caller's memory by then.
+ModelFile private_copy(ModelFile model) {
   const auto copy = std::make_shared<const std::vector<std::byte>>(model.bytes.begin(), model.bytes.end());
-  return ModelFile::from_bytes(*copy, copy, model.folder);
+  model.path.clear();
+  model.bytes = *copy;
+  model.owner = copy;
+  model.onnx = graph::parse(*copy, copy);
+  return model;
 }
 
 }  // namespace
@@ -68,10 +73,10 @@ Core::Core(ModelFile model, SessionOptions options, std::optional<Opened> opened
 
   if (opened && replays_per_binding(*engine_)) {
     opened_ = std::move(opened);
-    opened_->model = owning_its_bytes(std::move(opened_->model));
+    opened_->model = private_copy(std::move(opened_->model));
   }
   if (replays_per_binding(*engine_) || (options_.fall_back_after_run && engine_->backends.size() > 1)) {
-    model_ = owning_its_bytes(std::move(model));
+    model_ = private_copy(std::move(model));
   }
 }
 
@@ -127,7 +132,12 @@ void Core::fall_back(const Engine& failed, const Error& error,
         const auto rest = std::ranges::find(next->backends, next->backend, &Backend::name) + 1;
         if (rest == next->backends.end()) break;
         record.push_back({next->backend, last.findings()});
-        next = open_engine(*model_, options_, {rest, next->backends.end()}, record);
+        // It is kept, so that inputs that fail everywhere do not each cost a load.
+        Spare& spare = spares_[next->backend];
+        if (!spare.engine)
+          spare.engine = open_engine(*model_, options_, {rest, next->backends.end()}, spare.fallbacks = {});
+        record.insert(record.end(), spare.fallbacks.begin(), spare.fallbacks.end());
+        next = spare.engine;
       }
     } catch (const Error&) {
       break;
@@ -142,6 +152,7 @@ void Core::fall_back(const Engine& failed, const Error& error,
     const std::scoped_lock lock(state_mutex_);
     std::swap(engine_, next);
     fallbacks_ = std::move(record);
+    spares_.clear();
     return;
   }
   throw error;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -75,7 +76,13 @@ class Core {
   mutable std::mutex state_mutex_;
   std::shared_ptr<const Engine> engine_;
   std::vector<Fallback> fallbacks_;
+
+  struct Spare {
+    std::shared_ptr<const Engine> engine;
+    std::vector<Fallback> fallbacks;
+  };
   std::mutex fall_back_mutex_;
+  std::map<std::string, Spare> spares_;  // by the backend that each would take over from
 };
 
 }  // namespace ortkit::session

@@ -1,6 +1,9 @@
 #include "session/engine.hpp"
 
+#include <fmt/format.h>
+
 #include "session/ort_options.hpp"
+#include "tensor/shape.hpp"
 
 namespace ortkit::session {
 
@@ -24,6 +27,23 @@ StopLink::~StopLink() {
   callback_.reset();
   // The flag would stay set, and fail the next run too.
   terminate_.ort->ReleaseStatus(terminate_.ort->RunOptionsUnsetTerminate(terminate_.options));
+}
+
+void check_device(const Engine& engine, const ValueSpec& spec, const Value& tensor) {
+  if (tensor.device() == Device{}) return;
+  const Device own = engine.memory ? engine.memory->device() : Device{};
+  if (tensor.device() != own) {
+    const bool same_name = to_string(tensor.device()) == to_string(own);
+    mismatch(spec,
+             fmt::format("'{}' is given a tensor on {}{}, but this session's tensors are on {}", spec.name,
+                         to_string(tensor.device()), same_name ? " of another runtime" : "", to_string(own)),
+             {"copy it to the host, or open the session on that device"});
+  }
+  const backends::Turn turn(engine.need);
+  const std::size_t bytes = tensor::byte_count(tensor.dtype(), tensor.shape());
+  if (engine.memory->holds(tensor.address(), bytes)) return;
+  mismatch(spec, fmt::format("'{}' is given {}, but the driver knows no {} bytes at {} on that device",
+                             spec.name, to_string(tensor), bytes, tensor.address()));
 }
 
 void check_not_stopped(const std::stop_token& stop) {

@@ -21,6 +21,7 @@ struct Engine {
   runtime::Runtime& ort;
   std::vector<Backend> backends;
   std::shared_ptr<runtime::Log> log;
+  bool on_cpu = backends.front().name() == "cpu";
   /// Owns what the session needs while it lives, its log and its stream, and releases it within a `Turn`.
   std::shared_ptr<OrtSession> session{};
   /// Null if a binding's buffers stay on the host.
@@ -40,8 +41,6 @@ struct Engine {
   mutable GraphBudget graphs{};
   /// A replay reuses the addresses of intermediate tensors, so a session with graphs runs once at a time.
   mutable std::mutex run_mutex{};
-
-  bool on_cpu() const { return backends.front().name() == "cpu"; }
 
   /// `graph` is the id of the graph to capture or replay, or 0 for a plain run.
   runtime::Handle<OrtRunOptions> run_options(RawOptions raw = {}, int graph = 0) const;
@@ -76,6 +75,9 @@ class StopLink {
   Terminate terminate_;
   std::optional<std::stop_callback<Terminate>> callback_;
 };
+
+/// Throws `input-mismatch` unless a tensor is on the host, or really is on the engine's device.
+void check_device(const Engine& engine, const ValueSpec& spec, const Value& tensor);
 
 /// Throws `cancelled` if a stop has been requested.
 void check_not_stopped(const std::stop_token& stop);

@@ -5,19 +5,13 @@
 #include <algorithm>
 
 #include "session/failure.hpp"
+#include "session/memory_use.hpp"
 #include "tensor/shape.hpp"
 
 namespace ortkit::session {
 namespace {
 
-void require_numeric(const ValueSpec& spec, std::string_view role) {
-  if (is_numeric_tensor(spec)) return;
-  mismatch(spec, fmt::format("{} '{}' is {}, which has no buffer", role, spec.name, to_string(spec)),
-           {role == "input" ? "give it with set_input" : "read it with output_value"});
-}
-
 void require_dtype(const ValueSpec& spec, DType asked, std::string_view role) {
-  require_numeric(spec, role);
   if (spec.dtype == asked) return;
   mismatch(spec, fmt::format("{} '{}' holds {}, but was asked for as {}", role, spec.name,
                              to_string(spec.dtype), to_string(asked)));
@@ -27,65 +21,82 @@ void require_dtype(const ValueSpec& spec, DType asked, std::string_view role) {
 
 Frame::Frame(std::shared_ptr<Core> core, std::span<const NamedShape> shapes,
              std::span<const std::string> outputs)
-    : core_(std::move(core)), input_specs_(core_->ports().inputs), engine_(core_->engine_for_binding()) {
+    : core_(std::move(core)), input_specs_(core_->ports().inputs) {
   for (const ValueSpec* spec : core_->ports().select_outputs(outputs)) output_specs_.push_back(*spec);
-  for (const ValueSpec& spec : input_specs_) inputs_.push_back({Buffer(spec.dtype)});
-  for (const ValueSpec& spec : output_specs_) outputs_.push_back({Buffer(spec.dtype)});
-  attach(engine_);
+  for (const ValueSpec& spec : input_specs_) inputs_.push_back({&spec});
+  for (const ValueSpec& spec : output_specs_) outputs_.push_back({&spec});
+  attach(core_->engine_for_binding());
 
   for (const auto& [name, shape] : shapes) {
-    const std::size_t index = input_index(name);
-    if (inputs_[index].in_buffer)
-      mismatch(input_specs_[index], fmt::format("input '{}' is given two shapes", name));
-    reshape(index, shape);
+    Slot& input = input_slot(name);
+    if (input.in_buffer) mismatch(*input.spec, fmt::format("input '{}' is given two shapes", name));
+    reshape(input, shape);
   }
-  for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    const ValueSpec& spec = input_specs_[i];
-    const std::optional<Shape> fixed = tensor::fixed_shape(spec);
-    if (fixed && is_numeric_tensor(spec) && !spec.optional) reshape(i, *fixed);
+  for (Slot& input : inputs_) {
+    const std::optional<Shape> fixed = tensor::fixed_shape(*input.spec);
+    if (fixed && is_numeric_tensor(*input.spec) && !input.spec->optional) reshape(input, *fixed);
   }
 }
 
-void Frame::attach(std::shared_ptr<const Engine> engine) {
-  io_.reset();  // before the session that it points into
-  invalidate();
-  engine_ = std::move(engine);
-  shapes_.emplace(*engine_, input_specs_, output_specs_);
-  graphs_ = {};
-  graph_options_id_ = 0;
-
-  with_device([&] {
-    const runtime::Runtime& ort = engine_->ort;
-    // A tensor that only CPU nodes touch stays on the host, unless a graph is to be replayed over it.
-    const auto place = [&](std::vector<Slot>& slots, std::span<const ValueSpec> specs,
-                           std::span<const ValueSpec> all, bool outputs) {
-      const auto wanted = engine_->memory && engine_->replay == backends::ReplayMode::none
-                              ? backends::wanted_memory(ort, engine_->session.get(), outputs)
-                              : std::vector<const OrtMemoryInfo*>();
-      for (std::size_t i = 0; i < slots.size(); ++i) {
-        const bool on_host =
-            wanted.size() == all.size() && wanted[index_of(all, specs[i].name, "")] == nullptr;
-        slots[i].buffer.attach(ort, on_host ? nullptr : engine_->memory);
-        slots[i].converted.reset();
-      }
-    };
-    place(inputs_, input_specs_, input_specs_, false);
-    place(outputs_, output_specs_, core_->ports().outputs, true);
-    run_options_ = engine_->run_options();
-  });
+Frame::~Frame() {
+  try {
+    wait();                 // the device may still be writing to the buffers
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): nobody is left to want that run's result
+  }
+  const backends::Turn turn(engine_->need);  // a wiring may hold copies that ONNX Runtime made on the device
+  wiring_ = {};
+  next_wiring_ = {};
 }
 
-void Frame::invalidate() { planned_ = bound_ = steady_ = computed_ = false; }
+void Frame::invalidate() {
+  planned_ = wiring_.complete = next_wiring_.complete = steady_ = computed_ = false;
+}
 
-void Frame::reshape(Key input, const Shape& shape) {
-  const std::size_t index = input_index(input);
-  Slot& slot = inputs_[index];
-  if (slot.in_buffer && slot.buffer.shape() == shape) return;
-  require_numeric(input_specs_[index], "input");
-  check_shape(input_specs_[index], shape);
+Frame::Slot& Frame::input_slot(Key key) {
+  if (pending_) wait();
+  return inputs_[index_of(input_specs_, key, "input")];
+}
+
+Frame::Slot& Frame::output_slot(Key key) {
+  if (pending_) wait();
+  return outputs_[index_of(output_specs_, key, "output")];
+}
+
+// A state's output has changed places with its input by the time that anybody reads it.
+Frame::Slot& Frame::computed_output(Key key) {
+  Slot& output = output_slot(key);
+  if (computed_) return output.partner != nullptr ? *output.partner : output;
+  mismatch(*output.spec,
+           fmt::format("output '{}' has no value: no run has succeeded since the binding was made or changed",
+                       output.spec->name),
+           {"call run first"});
+}
+
+void Frame::require_given(const Slot& input) {
+  if (input.in_buffer || input.value.kind() != Kind::none) return;
+  const bool numeric = is_numeric_tensor(*input.spec);
+  mismatch(*input.spec,
+           fmt::format("input '{}' ({}) has no {} yet", input.spec->name, to_string(*input.spec),
+                       numeric ? "shape" : "value"),
+           {numeric ? "give its shape to bind or reshape" : "give it with set_input"});
+}
+
+void Frame::require_numeric(const Slot& slot, std::string_view role) {
+  if (is_numeric_tensor(*slot.spec)) return;
+  mismatch(*slot.spec,
+           fmt::format("{} '{}' is {}, which has no buffer", role, slot.spec->name, to_string(*slot.spec)),
+           {role == "input" ? "give it with set_input" : "read it with output_value"});
+}
+
+void Frame::reshape(Key input, const Shape& shape) { reshape(input_slot(input), shape); }
+
+void Frame::reshape(Slot& input, const Shape& shape) {
+  if (input.in_buffer && input.buffer.shape() == shape && !input.buffer.is_borrowed()) return;
+  require_numeric(input, "input");
+  check_shape(*input.spec, shape);
   invalidate();
-  with_device([&] { slot.buffer.reshape(shape); });
-  slot.in_buffer = true;
+  with_device([&] { input.buffer.reshape(shape); });
+  input.in_buffer = true;
 }
 
 void Frame::reserve(Key tensor, const Shape& shape) {
@@ -93,100 +104,106 @@ void Frame::reserve(Key tensor, const Shape& shape) {
     return std::ranges::count(specs, tensor.name(), &ValueSpec::name) > 0;
   };
   const bool is_output = !tensor.index() && has(output_specs_) && !has(input_specs_);
-  const std::size_t index = is_output ? index_of(output_specs_, tensor, "output") : input_index(tensor);
-  const ValueSpec& spec = is_output ? output_specs_[index] : input_specs_[index];
-  require_numeric(spec, is_output ? "output" : "input");
-  check_shape(spec, shape, is_output ? "output" : "input");
+  const char* role = is_output ? "output" : "input";
+  Slot& slot = is_output ? output_slot(tensor) : input_slot(tensor);
+  require_numeric(slot, role);
+  check_shape(*slot.spec, shape, role);
   invalidate();
   with_device([&] {
-    (is_output ? outputs_ : inputs_)[index].buffer.reserve(shape);
+    slot.buffer.reserve(shape);
+    if (slot.partner != nullptr) slot.partner->buffer.reserve(shape);
     if (is_output) return;
     std::vector<Shape> shapes = input_shapes();
-    shapes[index] = shape;
+    shapes[static_cast<std::size_t>(&slot - inputs_.data())] = shape;
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const std::optional<Shape> follows = shapes_->declared(i, shapes);
-      if (follows && is_numeric_tensor(output_specs_[i])) outputs_[i].buffer.reserve(*follows);
+      if (!follows || !is_numeric_tensor(output_specs_[i]) || outputs_[i].buffer.is_borrowed()) continue;
+      outputs_[i].buffer.discard();
+      outputs_[i].buffer.reserve(*follows);
     }
   });
 }
 
-void Frame::set_input(Key key, const Value& value) {
-  const std::size_t index = input_index(key);
-  Slot& slot = inputs_[index];
-  check_value(input_specs_[index], value);
-  if (value.kind() == Kind::tensor && is_numeric_tensor(input_specs_[index])) {
-    reshape(index, value.shape());
-    if (value.bytes().data() != slot.buffer.host().data())
-      std::ranges::copy(value.bytes(), slot.buffer.host().begin());
+void Frame::set_input(Key key, const Value& value) { set_input(input_slot(key), value); }
+
+void Frame::set_input(Slot& input, const Value& value) {
+  check_value(*input.spec, value);
+  if (value.kind() != Kind::tensor || !is_numeric_tensor(*input.spec)) {
+    input.value = value.clone();
+    input.converted.reset();
+    input.in_buffer = false;
+    invalidate();
     return;
   }
-  invalidate();
-  slot.in_buffer = false;
-  slot.converted.reset();
-  slot.value = value.clone();
+  if (value.device() != Device{}) {
+    mismatch(*input.spec,
+             fmt::format("set_input copies from the host, but '{}' is given {}", input.spec->name,
+                         to_string(value)),
+             {"use borrow_input"});
+  }
+  input.buffer.discard();
+  reshape(input, value.shape());
+  input.buffer.assign(value);
+  if (input.partner != nullptr) computed_ = false;
 }
 
-const Frame::Slot& Frame::given_input(std::size_t index) const {
-  const Slot& slot = inputs_[index];
-  if (slot.in_buffer || slot.value.kind() != Kind::none) return slot;
-  const ValueSpec& spec = input_specs_[index];
-  if (!is_numeric_tensor(spec))
-    mismatch(spec, fmt::format("input '{}' ({}) has no value yet", spec.name, to_string(spec)),
-             {"give it with set_input"});
-  mismatch(spec, fmt::format("input '{}' ({}) has no shape yet", spec.name, to_string(spec)),
-           {"give its shape to bind or reshape"});
+std::span<std::byte> Frame::host_bytes(Slot& slot) {
+  return slot.buffer.device_leads() ? with_device([&] { return slot.buffer.host(); }) : slot.buffer.host();
 }
 
-const Frame::Slot& Frame::computed_output(std::size_t index) const {
-  if (computed_) return outputs_[index];
-  const ValueSpec& spec = output_specs_[index];
-  mismatch(spec,
-           fmt::format("output '{}' has no value: no run has succeeded since the binding was made or changed",
-                       spec.name),
-           {"call run first"});
+Value Frame::host_value(Slot& slot) {
+  if (!slot.in_buffer) return slot.value;
+  return slot.buffer.device_leads() ? with_device([&] { return slot.buffer.host_view(); })
+                                    : slot.buffer.host_view();
 }
 
 std::span<std::byte> Frame::input_bytes(Key key, DType dtype) {
-  const std::size_t index = input_index(key);
-  require_dtype(input_specs_[index], dtype, "input");
-  return given_input(index).buffer.host();
+  Slot& input = input_slot(key);
+  require_numeric(input, "input");
+  require_dtype(*input.spec, dtype, "input");
+  require_given(input);
+  if (input.buffer.is_read_only() || (input.buffer.is_borrowed() && input.buffer.device_leads())) {
+    mismatch(*input.spec,
+             fmt::format("input '{}' is borrowed, and cannot be written from here", input.spec->name),
+             {"write to the tensor that was lent, or call reshape to end the loan"});
+  }
+  return host_bytes(input);
 }
 
-std::span<const std::byte> Frame::output_bytes(Key key, DType dtype) const {
-  const std::size_t index = index_of(output_specs_, key, "output");
-  require_dtype(output_specs_[index], dtype, "output");
-  const Slot& slot = computed_output(index);
-  return slot.in_buffer ? slot.buffer.host() : slot.value.bytes();
+std::span<const std::byte> Frame::output_bytes(Key key, DType dtype) {
+  const Slot& declared = output_slot(key);
+  require_numeric(declared, "output");
+  require_dtype(*declared.spec, dtype, "output");
+  Slot& output = computed_output(key);
+  return output.in_buffer ? host_bytes(output) : output.value.bytes();
 }
 
-const Shape& Frame::input_shape(Key key) const {
-  const Slot& slot = given_input(input_index(key));
-  return slot.in_buffer ? slot.buffer.shape() : slot.value.shape();
+const Shape& Frame::input_shape(Key key) {
+  const Slot& input = input_slot(key);
+  require_given(input);
+  return input.in_buffer ? input.buffer.shape() : input.value.shape();
 }
 
-const Shape& Frame::output_shape(Key key) const {
-  const Slot& slot = computed_output(index_of(output_specs_, key, "output"));
-  return slot.in_buffer ? slot.buffer.shape() : slot.value.shape();
+const Shape& Frame::output_shape(Key key) {
+  const Slot& output = computed_output(key);
+  return output.in_buffer ? output.buffer.shape() : output.value.shape();
 }
 
-Value Frame::input_value(Key key) const {
-  const std::size_t index = input_index(key);
-  const Slot& slot = input_specs_[index].optional ? inputs_[index] : given_input(index);
-  return slot.in_buffer ? slot.buffer.view() : slot.value;
+Value Frame::input_value(Key key) {
+  Slot& input = input_slot(key);
+  if (!input.spec->optional) require_given(input);
+  return host_value(input);
 }
 
-Value Frame::output_value(Key key) const {
-  const Slot& slot = computed_output(index_of(output_specs_, key, "output"));
-  return slot.in_buffer ? slot.buffer.view() : slot.value;
-}
+Value Frame::output_value(Key key) { return host_value(computed_output(key)); }
 
 std::vector<Shape> Frame::input_shapes() const {
   std::vector<Shape> shapes;
   shapes.reserve(inputs_.size());
-  for (const Slot& slot : inputs_) {
-    shapes.push_back(slot.in_buffer                      ? slot.buffer.shape()
-                     : slot.value.kind() == Kind::tensor ? slot.value.shape()
-                                                         : Shape());
+  for (const Slot& input : inputs_) {
+    shapes.push_back(input.in_buffer                      ? input.buffer.shape()
+                     : input.value.kind() == Kind::tensor ? input.value.shape()
+                                                          : Shape());
   }
   return shapes;
 }
@@ -202,11 +219,15 @@ std::size_t Frame::allocations() const {
 Error Frame::explain(const runtime::Failure& failure) const {
   std::vector<FedInput> fed;
   const std::vector<Shape> shapes = input_shapes();
-  for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    fed.push_back({&input_specs_[i],
-                   to_string(inputs_[i].in_buffer ? inputs_[i].buffer.view() : inputs_[i].value), shapes[i]});
+  for (const Slot& input : inputs_) {
+    const Shape& shape = shapes[fed.size()];
+    fed.push_back({input.spec,
+                   input.in_buffer
+                       ? fmt::format("{}{}", to_string(input.spec->dtype), tensor::format_shape(shape))
+                       : to_string(input.value),
+                   shape});
   }
-  return Error(run_findings(failure, fed, engine_->backend));
+  return Error(with_memory_facts(run_findings(failure, fed, engine_->backend), failure, *engine_));
 }
 
 }  // namespace ortkit::session

@@ -9,9 +9,11 @@
 #include "graph/external.hpp"
 #include "session/failure.hpp"
 #include "session/machine_failure.hpp"
+#include "session/memory_use.hpp"
 #include "session/ort_options.hpp"
 #include "session/ort_source.hpp"
 #include "session/placement.hpp"
+#include "session/shared_weights.hpp"
 #include "tensor/shape.hpp"
 
 namespace ortkit::session {
@@ -73,7 +75,7 @@ class Loader {
   const Backend& first() const { return engine_->backends.front(); }
 
   void study_model() {
-    if (!engine_->on_cpu()) {
+    if (!engine_->on_cpu) {
       flow_ = graph::analyse(model_.onnx);
       if (engine_->backends.back().name() != "cpu") named_ = with_telling_names(model_.onnx, flow_);
       if (named_) flow_ = graph::analyse(*named_);
@@ -106,10 +108,15 @@ class Loader {
       attach(backend, attachment);
     }
 
+    const auto weights =
+        attachment.share_weights && engine_->on_cpu ? SharedWeights::of(ort_, model_) : nullptr;
+    if (weights) weights->add_to(options.get());
+
     const std::shared_ptr<OrtSession> session(
-        create_ort_session(ort_, options.get(), model_, named_ ? &*named_ : nullptr),
-        [&ort = ort_, need = engine_->need, log = engine_->log,
-         stream = attachment.cuda](OrtSession* released) {
+        create_ort_session(ort_, options.get(), model_, named_ ? &*named_ : nullptr,
+                           weights ? weights->packed() : nullptr),
+        [&ort = ort_, need = engine_->need, log = engine_->log, stream = attachment.cuda,
+         weights](OrtSession* released) {
           const backends::Turn turn(need);
           ort->ReleaseSession(released);
         });
@@ -117,17 +124,18 @@ class Loader {
     engine_->placement = read_placement(capture.placement(), engine_->backends, onnx, flow_);
     engine_->ports = Ports::read(ort_, session.get(), onnx.graph);
     engine_->memory = attachment.cuda;
-    if (!engine_->memory && !engine_->on_cpu()) engine_->memory = backends::session_memory(ort_, session);
+    if (!engine_->memory && !engine_->on_cpu) engine_->memory = backends::session_memory(ort_, session);
     engine_->session = session;
   }
 
   void attach(const Backend& backend, backends::Attachment& attachment) const {
     try {
+      prepare_backend(backend, ort_, options_);
       Provider::of(backend).attach(attachment);
     } catch (const runtime::Failure& failure) {
       blame_on(backend, attach_findings(failure, backend, ort_, options_));
     } catch (const Error& error) {
-      blame_on(backend, error.findings());
+      blame_on(backend, confirm_on_machine(error.findings(), backend, ort_, options_));
     }
   }
 
@@ -149,22 +157,35 @@ class Loader {
   }
 
   [[noreturn]] void explain(const runtime::Failure& failure) const {
-    std::vector<Finding> findings = load_findings(failure, model_, ort_, first().name());
+    const Backend& backend = culprit();
+    std::vector<Finding> findings =
+        with_memory_facts(load_findings(failure, model_, ort_, backend.name()), failure, *engine_);
+    if (!engine_->on_cpu) findings = confirm_on_machine(std::move(findings), backend, ort_, options_);
     const Code code = findings.front().code;
-    if (engine_->on_cpu() || blame(code) == Blame::caller || code == Code::shape_profile ||
+    if (engine_->on_cpu || blame(code) == Blame::caller || code == Code::shape_profile ||
         code == Code::compiled_model_stale) {
       throw Error(std::move(findings));
     }
     if (blame(code) == Blame::machine || code == Code::out_of_memory)
-      throw BackendFault(first(), std::move(findings));
+      throw BackendFault(backend, std::move(findings));
     if (!loads_on_cpu()) throw Error(std::move(findings));
     Finding& cause = findings.front();
     cause.evidence.insert(cause.evidence.begin(), cause.summary);
     cause.code = Code::model_rejected;
-    cause.subject = first().name();
-    cause.summary = fmt::format("{} refused {}, which loads on the CPU", first().name(), model_.name());
+    cause.subject = backend.name();
+    cause.summary = fmt::format("{} refused {}, which loads on the CPU", backend.name(), model_.name());
     cause.fix = {"list another backend after it, such as cpu"};
-    throw BackendFault(first(), std::move(findings));
+    throw BackendFault(backend, std::move(findings));
+  }
+
+  // A failed load does not say which of several devices it was about, so each but the last is tried by
+  // itself. One that fails throws its own findings.
+  const Backend& culprit() const {
+    std::span<const Backend> devices = engine_->backends;
+    if (!engine_->on_cpu && devices.back().name() == "cpu") devices = devices.first(devices.size() - 1);
+    for (const Backend& backend : devices.first(devices.size() - 1))
+      load_engine(model_, options_, std::vector<Backend>{backend, Cpu{}});
+    return devices.back();
   }
 
   // Tells a broken model, which no backend should be tried for, from one that a backend refuses.

@@ -53,11 +53,15 @@ graph::Model with_weights_inside(graph::Model onnx, const ModelFile& model, cons
 }  // namespace
 
 OrtSession* create_ort_session(const runtime::Runtime& ort, OrtSessionOptions* options,
-                               const ModelFile& model, const graph::Model* edited) {
+                               const ModelFile& model, const graph::Model* edited,
+                               OrtPrepackedWeightsContainer* packed) {
   // ONNX Runtime would otherwise go by the file's extension.
   ort.check(ort->AddSessionConfigEntry(options, "session.load_model_format", "ONNX"));
   if (std::error_code ignored; edited == nullptr && fs::is_regular_file(model.path, ignored)) {
-    return ort.get<OrtSession*>(ort->CreateSession, ort.env(), model.path.c_str(), options);
+    if (packed == nullptr)
+      return ort.get<OrtSession*>(ort->CreateSession, ort.env(), model.path.c_str(), options);
+    return ort.get<OrtSession*>(ort->CreateSessionWithPrepackedWeightsContainer, ort.env(),
+                                model.path.c_str(), options, packed);
   }
 
   std::string rewritten;
@@ -71,7 +75,10 @@ OrtSession* create_ort_session(const runtime::Runtime& ort, OrtSessionOptions* o
                                          text::utf8(model.folder).c_str()));
   }
   const std::span<const std::byte> bytes = rewritten.empty() ? model.bytes : text::bytes(rewritten);
-  return ort.get<OrtSession*>(ort->CreateSessionFromArray, ort.env(), bytes.data(), bytes.size(), options);
+  if (packed == nullptr)
+    return ort.get<OrtSession*>(ort->CreateSessionFromArray, ort.env(), bytes.data(), bytes.size(), options);
+  return ort.get<OrtSession*>(ort->CreateSessionFromArrayWithPrepackedWeightsContainer, ort.env(),
+                              bytes.data(), bytes.size(), options, packed);
 }
 
 }  // namespace ortkit::session

@@ -8,6 +8,7 @@ namespace ortkit::session {
 /// Hands a model to ONNX Runtime, in the form that this version loads safely. `edited` is loaded in place of
 /// the file's own graph, if it is given. Throws `runtime::Failure` or `Error`.
 OrtSession* create_ort_session(const runtime::Runtime& ort, OrtSessionOptions* options,
-                               const ModelFile& model, const graph::Model* edited);
+                               const ModelFile& model, const graph::Model* edited,
+                               OrtPrepackedWeightsContainer* packed = nullptr);
 
 }  // namespace ortkit::session

@@ -28,10 +28,10 @@ OutputShapes::OutputShapes(const Engine& engine, std::span<const ValueSpec> inpu
     : inputs_(inputs), outputs_(outputs) {
   const bool must_be_bound = engine.replay == backends::ReplayMode::whole;
   for (const ValueSpec& output : outputs) {
-    const bool may_vary = !engine.on_cpu() && engine.data_dependent && !tensor::fixed_shape(output);
+    const bool may_vary = !engine.on_cpu && engine.data_dependent && !tensor::fixed_shape(output);
     knowledge_.push_back({.unbindable = may_vary || !is_numeric_tensor(output) || output.optional ||
                                         engine.ports.echoes(output.name),
-                          .trust_declaration = engine.on_cpu() || must_be_bound});
+                          .trust_declaration = engine.on_cpu || must_be_bound});
   }
 }
 

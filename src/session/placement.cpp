@@ -34,6 +34,8 @@ class Origins {
   bool is_shape_arithmetic(const PlacedNode& node) const {
     if (const auto found = by_identity_.find({node.op, node.name}); found != by_identity_.end())
       return found->second;
+    // Moving a transpose past a Shape node leaves a Gather, with a made-up name, that reorders the sizes.
+    if (node.op == "Gather" && (node.name == "Gather" || node.name.starts_with("Gather_token_"))) return true;
     // A node that ONNX Runtime inlined or replaced has the original's name inside its own.
     if (!arithmetic_ops_.contains(node.op)) return false;
     std::size_t longest = 0;

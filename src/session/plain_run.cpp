@@ -6,20 +6,22 @@
 
 #include "runtime/values.hpp"
 #include "session/failure.hpp"
+#include "session/memory_use.hpp"
 #include "tensor/dtype.hpp"
 #include "tensor/shape.hpp"
+#include "tensor/storage.hpp"
 
 namespace ortkit::session {
 namespace {
 
 bool overlap(const Value& a, const Value& b) {
-  const auto has_bytes = [](const Value& value) {
-    return value.kind() == Kind::tensor && tensor::is_numeric(value.dtype()) && !value.bytes().empty();
+  const auto host_bytes = [](const Value& value) {
+    const bool has =
+        value.kind() == Kind::tensor && tensor::is_numeric(value.dtype()) && value.device() == Device{};
+    return has ? value.bytes() : std::span<const std::byte>();
   };
-  if (!has_bytes(a) || !has_bytes(b)) return false;
-  const std::less<const std::byte*> before;
-  return before(a.bytes().data(), std::to_address(b.bytes().end())) &&
-         before(b.bytes().data(), std::to_address(a.bytes().end()));
+  return tensor::overlap(host_bytes(a).data(), host_bytes(a).size(), host_bytes(b).data(),
+                         host_bytes(b).size());
 }
 
 // One run's checked inputs.
@@ -37,6 +39,7 @@ class Feed {
       if (std::ranges::count(specs_, &spec) > 0)
         mismatch(spec, fmt::format("input '{}' is given twice", name));
       check_value(spec, value);
+      if (value.kind() == Kind::tensor) check_device(engine, spec, value);
       specs_.push_back(&spec);
     }
     for (const ValueSpec& spec : ports.inputs) {
@@ -54,10 +57,11 @@ class Feed {
     owned.reserve(inputs_.size());
     names.reserve(inputs_.size() + outputs.size());
     values.reserve(inputs_.size() + outputs.size());
-    for (const auto& [name, value] : inputs_) {
+    for (std::size_t i = 0; i < specs_.size(); ++i) {
+      const Value& value = inputs_[i];
       if (value.kind() == Kind::none) continue;
-      names.push_back(name.c_str());
-      values.push_back(owned.emplace_back(runtime::to_ort(ort, value)).get());
+      names.push_back(specs_[i]->name.c_str());
+      values.push_back(owned.emplace_back(convert(value, *specs_[i])).get());
     }
     const std::size_t fed = owned.size();
     for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -95,10 +99,17 @@ class Feed {
       fed.push_back(
           {specs_[fed.size()], to_string(value), value.kind() == Kind::tensor ? value.shape() : Shape()});
     }
-    throw Error(run_findings(failure, fed, engine_.backend));
+    throw Error(with_memory_facts(run_findings(failure, fed, engine_.backend), failure, engine_));
   }
 
  private:
+  runtime::Handle<OrtValue> convert(const Value& value, const ValueSpec& spec) const {
+    if (value.kind() != Kind::tensor || value.device() == Device{})
+      return runtime::to_ort(engine_.ort, value, spec);
+    return runtime::wrap(engine_.ort, engine_.memory->info(), value.dtype(), value.shape(), value.address(),
+                         tensor::byte_count(value.dtype(), value.shape()));
+  }
+
   const Engine& engine_;
   const Values& inputs_;
   const RunOptions& options_;
@@ -143,7 +154,7 @@ void run_into(const Engine& engine, const Values& inputs, const Values& outputs,
   for (std::size_t i = 0; i < specs.size(); ++i) check_target(*specs[i], outputs.begin()[i], inputs, outputs);
 
   // Only the CPU can be relied on to refuse a buffer of the wrong shape.
-  if (engine.on_cpu() &&
+  if (engine.on_cpu &&
       std::ranges::none_of(names, [&](const std::string& name) { return engine.ports.echoes(name); })) {
     try {
       std::vector<runtime::Handle<OrtValue>> targets;

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
+#include "runtime/values.hpp"
 #include "tensor/dtype.hpp"
 #include "tensor/shape.hpp"
 
@@ -16,7 +17,7 @@ void take_inferred(const runtime::Runtime& ort, const OrtTypeInfo* type, ValueSp
   if (ort.get<ONNXType>(ort->GetOnnxTypeFromTypeInfo, type) != ONNX_TYPE_TENSOR) return;
   const auto* info = ort.get<const OrtTensorTypeAndShapeInfo*>(ort->CastTypeInfoToTensorInfo, type);
   spec.kind = Kind::tensor;
-  spec.dtype = static_cast<DType>(ort.get<ONNXTensorElementDataType>(ort->GetTensorElementType, info));
+  spec.dtype = runtime::dtype_from_ort(ort.get<ONNXTensorElementDataType>(ort->GetTensorElementType, info));
   const auto rank = ort.get<std::size_t>(ort->GetDimensionsCount, info);
   if (rank == 0) {
     if (spec.dims && !spec.dims->empty()) spec.dims.reset();  // the file's shape turned out to be wrong

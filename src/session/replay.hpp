@@ -27,6 +27,7 @@ class GraphBudget {
   /// A new graph's id, from 1 up, or 0 when they are spent.
   int take() { return remaining() ? ++taken_ : 0; }
   bool remaining() const { return taken_ < most; }
+  bool any_taken() const { return taken_ > 0; }
   /// After a capture failed, no other is tried.
   void forfeit() { taken_ = most; }
 

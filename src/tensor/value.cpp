@@ -22,6 +22,7 @@ struct Value::Body {
   std::shared_ptr<const void> owner{};
   std::vector<std::string> strings{};
   std::vector<Value> children{};  // a sequence's items, or a map's keys and values
+  Device device{};
 };
 
 namespace {
@@ -68,6 +69,25 @@ Value Value::view_bytes(DType dtype, Shape shape, std::span<const std::byte> byt
                         std::shared_ptr<const void> owner) {
   check_bytes(dtype, shape, bytes.size());
   return Value({.dtype = dtype, .shape = std::move(shape), .bytes = bytes, .owner = std::move(owner)});
+}
+
+Value Value::view_device(DType dtype, Shape shape, const void* address, Device device,
+                         std::shared_ptr<const void> owner) {
+  const std::span bytes(static_cast<const std::byte*>(address), tensor::byte_count(dtype, shape));
+  if (address == nullptr && !bytes.empty())
+    misused(fmt::format("a tensor on {} has no address", to_string(device)));
+  Body body = *view_bytes(dtype, std::move(shape), bytes, std::move(owner)).body_;
+  body.device = device.kind == Device::Kind::host ? Device{} : device;
+  return Value(std::move(body));
+}
+
+Value Value::view_device(DType dtype, Shape shape, void* address, Device device,
+                         std::shared_ptr<const void> owner) {
+  Body body =
+      *view_device(dtype, std::move(shape), static_cast<const void*>(address), device, std::move(owner))
+           .body_;
+  body.writable = true;
+  return Value(std::move(body));
 }
 
 Value Value::from_strings(std::vector<std::string> strings, Shape shape) {
@@ -124,7 +144,13 @@ DType Value::dtype() const { return body(Kind::tensor).dtype; }
 const Shape& Value::shape() const { return body(Kind::tensor).shape; }
 std::size_t Value::size() const { return tensor::element_count(shape()); }
 
+Device Value::device() const { return body(Kind::tensor).device; }
+void* Value::address() const { return const_cast<std::byte*>(body(Kind::tensor).bytes.data()); }
+bool Value::is_writable() const { return body(Kind::tensor).writable; }
+
 std::span<const std::byte> Value::bytes() const {
+  if (device() != Device{})
+    misused(fmt::format("the elements of {} cannot be reached from the host", to_string(*this)));
   if (dtype() == DType::string) misused("a tensor of strings has no raw bytes");
   return body_->bytes;
 }
@@ -145,10 +171,17 @@ std::span<const Value> Value::items() const { return body(Kind::sequence).childr
 const Value& Value::keys() const { return body(Kind::map).children[0]; }
 const Value& Value::values() const { return body(Kind::map).children[1]; }
 
+std::string to_string(const Device& device) {
+  constexpr std::string_view kinds[] = {"host", "cuda", "webgpu", "device"};
+  const std::string_view kind = kinds[std::min(static_cast<std::size_t>(device.kind), std::size(kinds) - 1)];
+  return device.kind == Device::Kind::host ? std::string(kind) : fmt::format("{}:{}", kind, device.index);
+}
+
 std::string to_string(const Value& value) {
   switch (value.kind()) {
     case Kind::tensor:
-      return fmt::format("{}{}", to_string(value.dtype()), tensor::format_shape(value.shape()));
+      return fmt::format("{}{}{}", to_string(value.dtype()), tensor::format_shape(value.shape()),
+                         value.device() == Device{} ? "" : " on " + to_string(value.device()));
     case Kind::sequence:
       return fmt::format("sequence of {}", value.items().size());
     case Kind::map:

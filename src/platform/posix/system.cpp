@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "platform/file.hpp"
 
 namespace ortkit::platform {
 namespace {
@@ -54,6 +55,17 @@ std::filesystem::path module_path() {
 
 std::filesystem::path user_cache_folder() { return user_folder("XDG_CACHE_HOME", ".cache"); }
 std::filesystem::path user_data_folder() { return user_folder("XDG_DATA_HOME", ".local/share"); }
+
+std::optional<std::uint64_t> available_memory() {
+  const std::string report = read_text("/proc/meminfo").value_or("");
+  for (const std::string_view line : text::split(report, '\n')) {
+    if (!line.starts_with("MemAvailable:")) continue;
+    const auto kibibytes =
+        text::parse<std::uint64_t>(text::split(text::trim(line.substr(line.find(':') + 1)), ' ').front());
+    if (kibibytes) return *kibibytes * 1024;
+  }
+  return std::nullopt;
+}
 
 std::uint64_t peak_memory() {
   rusage usage{};

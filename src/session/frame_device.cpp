@@ -1,0 +1,128 @@
+#include <fmt/format.h>
+
+#include "session/frame.hpp"
+
+namespace ortkit::session {
+
+using backends::ReplayMode;
+
+void Frame::attach(std::shared_ptr<const Engine> engine) {
+  wiring_ = {};  // before the session that they point into
+  next_wiring_ = {};
+  engine_ = std::move(engine);
+  shapes_.emplace(*engine_, input_specs_, output_specs_);
+  graphs_ = {};
+  captured_whole_ = false;
+  for (Slot& input : inputs_) input.converted.reset();
+  for (Slot& output : outputs_) output.buffer.discard();
+  place_buffers();
+  run_options_ = with_device([&] { return engine_->run_options(); });
+  run_options_for_ = {0, false};
+}
+
+// A tensor that only CPU nodes touch stays on the host, unless it is asked to be on the device, or a graph
+// may be replayed over it.
+void Frame::place_buffers() {
+  invalidate();
+  with_device([&] {
+    const Ports& ports = core_->ports();
+    const auto wanted = [&](bool outputs) {
+      return engine_->memory ? backends::wanted_memory(engine_->ort, engine_->session.get(), outputs)
+                             : std::vector<const OrtMemoryInfo*>();
+    };
+    const auto wanted_inputs = wanted(false);
+    const auto wanted_outputs = wanted(true);
+    const bool known =
+        wanted_inputs.size() == ports.inputs.size() && wanted_outputs.size() == ports.outputs.size();
+    const auto wants_device = [&](const Slot& slot, bool output) {
+      const auto& specs = output ? ports.outputs : ports.inputs;
+      return !known ||
+             (output ? wanted_outputs : wanted_inputs)[index_of(specs, slot.spec->name, "")] != nullptr;
+    };
+
+    inputs_in_place_ = known;
+    for (const bool output : {false, true}) {
+      for (Slot& slot : output ? outputs_ : inputs_) {
+        const bool state_needs_it = slot.partner != nullptr && wants_device(*slot.partner, !output);
+        const bool on_device =
+            wants_device(slot, output) || slot.kept || state_needs_it || engine_->replay != ReplayMode::none;
+        slot.buffer.attach(engine_->ort, on_device ? engine_->memory : nullptr);
+        if (!output && on_device != wants_device(slot, false)) inputs_in_place_ = false;
+      }
+    }
+  });
+}
+
+// TensorRT's one graph holds on to the addresses that it was captured with.
+void Frame::leave_private_engine() {
+  if (engine_->replay != ReplayMode::whole) return;
+  attach(core_->engine());
+  replay_ended_ = "TensorRT keeps one graph, which cannot follow a state or a borrowed tensor";
+}
+
+void Frame::keep_on_device(Key output) {
+  Slot& slot = output_slot(output);
+  require_numeric(slot, "output");
+  if (std::exchange(slot.kept, true)) return;
+  place_buffers();
+}
+
+Value Frame::device_input(Key key) {
+  Slot& input = input_slot(key);
+  require_numeric(input, "input");
+  require_given(input);
+  if (!std::exchange(input.kept, true)) place_buffers();
+  return with_device([&] { return input.buffer.device_view(); });
+}
+
+Value Frame::device_output(Key key) {
+  const Slot& declared = output_slot(key);
+  if (!declared.kept && declared.partner == nullptr) {
+    mismatch(*declared.spec, fmt::format("output '{}' is not kept on the device", declared.spec->name),
+             {"call keep_on_device before the run"});
+  }
+  Slot& output = computed_output(key);
+  return output.in_buffer ? with_device([&] { return output.buffer.device_view(); }) : output.value;
+}
+
+void Frame::borrow(Slot& slot, const Value& tensor, std::string_view role) {
+  const ValueSpec& spec = *slot.spec;
+  require_numeric(slot, role);
+  if (tensor.kind() != Kind::tensor)
+    mismatch(spec, fmt::format("{} '{}' cannot borrow {}", role, spec.name, to_string(tensor)));
+  check_value(spec, tensor, role);
+  if (slot.partner != nullptr)
+    mismatch(spec,
+             fmt::format("{} '{}' is a carried state, and needs the binding's own buffers", role, spec.name));
+  if (slot.buffer.borrows(tensor)) return;
+
+  with_device([&] { check_device(*engine_, spec, tensor); });
+  const bool on_host = tensor.device() == Device{};
+  if (!on_host) leave_private_engine();
+  if (!on_host && !std::exchange(slot.kept, true)) place_buffers();
+  invalidate();
+  with_device([&] { slot.buffer.borrow(tensor); });
+  slot.in_buffer = true;
+  if (on_host && role == "output") slot.kept = false;
+}
+
+void Frame::borrow_input(Key key, const Value& tensor) { borrow(input_slot(key), tensor, "input"); }
+
+void Frame::borrow_output(Key key, const Value& tensor) {
+  Slot& output = output_slot(key);
+  if (tensor.kind() == Kind::tensor && !tensor.is_writable()) {
+    mismatch(*output.spec,
+             fmt::format("output '{}' cannot be written to a read-only tensor", output.spec->name));
+  }
+  borrow(output, tensor, "output");
+}
+
+std::size_t Frame::transfers() const {
+  std::size_t count = transfers_by_ort_;
+  for (const auto* slots : {&inputs_, &outputs_}) {
+    for (const Slot& slot : *slots) count += slot.buffer.transfers();
+  }
+  return count;
+}
+
+}  // namespace ortkit::session

@@ -1,0 +1,121 @@
+#include "session/memory_use.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "platform/system.hpp"
+
+namespace ortkit::session {
+namespace {
+
+std::optional<MemoryUse> arena_use(const Engine& engine, const OrtMemoryInfo* memory, Device device) try {
+  const runtime::Runtime& ort = engine.ort;
+  const auto allocator = ort.make(ort->ReleaseAllocator, ort->CreateAllocator, engine.session.get(), memory);
+  const auto stats = ort.make(ort->ReleaseKeyValuePairs, ort->AllocatorGetStats, allocator.get());
+  const auto stat = [&](const char* key) {
+    const char* value = ort->GetKeyValue(stats.get(), key);
+    return text::parse<std::size_t>(value == nullptr ? "" : value);
+  };
+  if (stat("TotalAllocated").value_or(0) + stat("NumAllocs").value_or(0) == 0 &&
+      stat("Limit").value_or(0) == 0)
+    return std::nullopt;
+  return MemoryUse{.device = device,
+                   .held = *stat("TotalAllocated"),
+                   .in_use = stat("InUse").value_or(0),
+                   .peak = stat("MaxInUse").value_or(0)};
+} catch (const runtime::Failure&) {
+  return std::nullopt;
+}
+
+// The number that follows `words` in a message.
+std::optional<std::uint64_t> number_after(std::string_view message, std::string_view words) {
+  const std::size_t at = message.find(words);
+  if (at == std::string_view::npos) return std::nullopt;
+  message.remove_prefix(at + words.size());
+  return text::parse<std::uint64_t>(message.substr(0, message.find_first_not_of("0123456789")));
+}
+
+// Shrinking is an option of a run, and happens after it whether it succeeded or not. So this makes a run that
+// is stopped before it starts.
+void shrink(const Engine& engine, const std::string& arena) {
+  const runtime::Runtime& ort = engine.ort;
+  const auto options = engine.run_options({{"memory.enable_memory_arena_shrinkage", arena}});
+  ort.check(ort->RunOptionsSetTerminate(options.get()));
+  const char* output = engine.ports.outputs.front().name.c_str();
+  OrtValue* result = nullptr;
+  ort->ReleaseStatus(ort->Run(engine.session.get(), options.get(), nullptr, nullptr, 0, &output, 1, &result));
+  ort->ReleaseValue(result);
+}
+
+}  // namespace
+
+std::vector<MemoryUse> memory_use(const Engine& engine) {
+  std::vector<MemoryUse> uses;
+  if (!engine.ort.has_api(23)) return uses;
+  const backends::Turn turn(engine.need);
+  if (const auto use = arena_use(engine, engine.ort.host_memory(), {})) uses.push_back(*use);
+  if (!engine.memory) return uses;
+  if (const auto use = arena_use(engine, engine.memory->info(), engine.memory->device()))
+    uses.push_back(*use);
+  return uses;
+}
+
+void release_memory(const Engine& engine) try {
+  if (engine.ports.outputs.empty()) return;
+  const RunTurn turn(engine);
+  shrink(engine, "cpu:0");
+  // A captured graph goes on using memory that the arena takes to be free.
+  if (!engine.memory || engine.memory->device().kind != Device::Kind::cuda || engine.graphs.any_taken())
+    return;
+  shrink(engine, fmt::format("gpu:{}", engine.memory->device().index));
+} catch (const runtime::Failure& failure) {
+  throw Error({.code = Code::run_failed,
+               .subject = engine.backend,
+               .summary = "could not release memory",
+               .evidence = {failure.message}});
+}
+
+std::vector<Finding> with_memory_facts(std::vector<Finding> findings, const runtime::Failure& failure,
+                                       const Engine& engine) {
+  const std::string& said = failure.message;
+  const auto left_under_limit = number_after(said, "Available memory of ");
+  std::optional<std::uint64_t> asked;
+  for (const char* words :
+       {"requested bytes of ", "requested buffer of size ", "could not allocate ", "could not pin "}) {
+    if (!asked) asked = number_after(said, words);
+  }
+  if (!asked) return findings;
+
+  const auto limited = std::ranges::find_if(engine.backends, [](const Backend& backend) {
+    const RawOptions options = backend.options();
+    return options.contains("memory_limit") && options.at("memory_limit") != "0";
+  });
+  Finding& finding = findings.front();
+  finding.code = Code::out_of_memory;
+  if (left_under_limit && limited != engine.backends.end()) {
+    finding.subject = fmt::format("{}.memory_limit", limited->name());
+    const auto limit = text::parse<std::uint64_t>(limited->options().at("memory_limit"));
+    finding.summary =
+        fmt::format("the limit ran out: {} were asked for, and {} were free of the {} that {} allows",
+                    text::byte_size(*asked), text::byte_size(*left_under_limit), text::byte_size(*limit),
+                    finding.subject);
+    finding.fix = {"raise " + finding.subject, "use a smaller shape or batch"};
+  } else if (!left_under_limit) {
+    const bool on_host = !engine.memory || text::contains(said, "could not pin");
+    const backends::Turn turn(engine.need);
+    const std::optional<std::uint64_t> free =
+        on_host ? platform::available_memory() : engine.memory->free_bytes();
+    finding.subject = on_host ? "host memory" : to_string(engine.memory->device());
+    finding.summary =
+        fmt::format("{} ran out: {} were asked for, and {}", on_host ? "the host's memory" : "the device",
+                    text::byte_size(*asked),
+                    free ? text::byte_size(*free) + " were free" : "it cannot say how much was free");
+    finding.fix = {"use a smaller shape or batch",
+                   "free what other sessions hold with Session::release_memory"};
+  }
+  return findings;
+}
+
+}  // namespace ortkit::session

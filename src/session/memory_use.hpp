@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "ortkit/error.hpp"
+#include "ortkit/info.hpp"
+#include "session/engine.hpp"
+
+/// The memory that ONNX Runtime's arenas hold for a session.
+namespace ortkit::session {
+
+std::vector<MemoryUse> memory_use(const Engine& engine);
+void release_memory(const Engine& engine);
+
+/// If the failure was a lack of memory, says in the first finding how much was asked for, how much was free,
+/// and whether a limit or the device ran out.
+std::vector<Finding> with_memory_facts(std::vector<Finding> findings, const runtime::Failure& failure,
+                                       const Engine& engine);
+
+}  // namespace ortkit::session
