@@ -1,0 +1,174 @@
+#include "diagnosis/log/facts.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "diagnosis/log/characters.hpp"
+#include "diagnosis/model/operators.hpp"
+#include "diagnosis/model/versions.hpp"
+
+namespace ortkit::diagnosis::log {
+namespace {
+
+struct Provider {
+  std::string_view word;     // in its name and its library's, in lower case
+  std::string_view backend;  // ours, if we have it
+  std::string_view package;  // on PyPI
+};
+
+constexpr Provider providers[] = {
+    {"tensorrt", "tensorrt", "onnxruntime-gpu"},
+    {"cuda", "cuda", "onnxruntime-gpu"},
+    {"dml", "directml", "onnxruntime-directml"},
+    {"directml", "directml", "onnxruntime-directml"},
+    {"openvino", "openvino", "onnxruntime-openvino"},
+    {"coreml", "coreml", "onnxruntime"},
+    {"webgpu", "webgpu", "onnxruntime-webgpu"},
+    {"qnn", "", "onnxruntime-qnn"},
+    {"rocm", "", "onnxruntime-rocm"},
+    {"migraphx", "", "onnxruntime-migraphx"},
+};
+
+void learn(Facts& facts, std::string_view name, std::string_view value) {
+  if (!value.empty()) facts.emplace(name, value);
+}
+
+void derive_from_provider(Facts& facts, std::string_view provider) {
+  const std::string name = text::lower(provider);
+  for (const auto& [word, backend, package] : providers) {
+    if (!name.starts_with(word)) continue;
+    learn(facts, "backend", backend);
+    learn(facts, "package", package);
+    return;
+  }
+}
+
+std::string_view backend_of(Family family) {
+  switch (family) {
+    case Family::driver:
+    case Family::cuda:
+    case Family::cudnn:
+      return "cuda";
+    case Family::tensorrt:
+      return "tensorrt";
+    case Family::openvino:
+      return "openvino";
+    case Family::directml:
+      return "directml";
+    case Family::vulkan:
+      return "webgpu";
+    default:
+      return {};
+  }
+}
+
+void derive_from_library(Facts& facts, const std::string& path) {
+  std::string_view name = file_name(path);
+  // Text in a script without spaces runs straight into the name.
+  name = {std::ranges::find_if(name, is_plain), name.end()};
+  facts["library"] = name;
+  learn(facts, "path", path);
+  if (name.size() < path.size()) learn(facts, "located", path);
+
+  const LibraryName library = identify_library(name);
+  learn(facts, "product", product_of(library));
+  learn(facts, "number", library.number);
+  learn(facts, "pip", pip_requirement(library, text::parse<int>(fact(facts, "cuda"))));
+  learn(facts, "backend", backend_of(library.family));
+  if (library.release) learn(facts, "release", std::to_string(*library.release));
+  if (library.family == Family::cuda && library.stem.starts_with("cufft") &&
+      library.release != text::parse<int>(library.number)) {
+    learn(facts, "remark", "cuFFT's own number is not CUDA's");
+  }
+  constexpr std::string_view provider_stem = "onnxruntime_providers_";
+  if (library.family == Family::provider)
+    derive_from_provider(facts, library.stem.substr(provider_stem.size()));
+  const bool elf = text::contains(name, ".so");
+  learn(facts, "search_path",
+        elf                        ? "LD_LIBRARY_PATH"
+        : name.ends_with(".dylib") ? "DYLD_LIBRARY_PATH"
+                                   : "PATH");
+}
+
+bool has_any_extension(const Facts& facts, std::initializer_list<std::string_view> extensions) {
+  const std::string path = text::lower(fact(facts, "path"));
+  return std::ranges::any_of(extensions,
+                             [&](std::string_view extension) { return path.ends_with(extension); });
+}
+
+std::optional<std::string> fill_blank(std::string_view blank, const Facts& facts) {
+  const bool as_word = blank.starts_with('$');
+  const std::vector<std::string_view> choices = text::split(blank.substr(as_word ? 1 : 0), '|');
+  for (const std::string_view name : choices) {
+    const std::string value = text::printable(fact(facts, name));
+    if (!value.empty()) return as_word ? text::shell_word(value) : value;
+  }
+  return choices.size() > 1 ? std::optional<std::string>(choices.back()) : std::nullopt;
+}
+
+}  // namespace
+
+std::string_view fact(const Facts& facts, std::string_view name) {
+  const auto found = facts.find(name);
+  return found == facts.end() ? std::string_view() : found->second;
+}
+
+bool has_odd_bytes(std::string_view text) { return !std::ranges::all_of(text, is_plain); }
+
+bool names_model_file(const Facts& facts) {
+  return has_any_extension(facts, {".onnx", ".ort", ".pdmodel", ".pdiparams", "inference.json",
+                                   "inference.yml", "__model__", ".engine", ".plan", ".trt"});
+}
+
+bool names_weights_file(const Facts& facts) {
+  return has_any_extension(facts, {".onnx_data", ".onnx.data", "weights.pb"}) ||
+         text::contains(file_name(fact(facts, "path")), ".onnx_data_");
+}
+
+void derive(Facts& facts) {
+  if (facts.contains("library")) derive_from_library(facts, std::string(fact(facts, "library")));
+  learn(facts, "file", file_name(fact(facts, "path")));
+  derive_from_provider(facts, fact(facts, "provider"));
+
+  if (const auto ir = text::parse<std::int64_t>(fact(facts, "ir")))
+    learn(facts, "reader", first_reader_of_ir(*ir));
+  if (const auto opset = text::parse<std::int64_t>(fact(facts, "opset"));
+      opset && fact(facts, "domain") == "ai.onnx") {
+    learn(facts, "reader", first_reader_of_opset(*opset));
+  }
+  if (facts.contains("op")) {
+    if (const auto opset = first_opset_with(fact(facts, "op")))
+      learn(facts, "introduced", std::to_string(*opset));
+  }
+  if (const auto bytes = text::parse<std::uint64_t>(fact(facts, "bytes")))
+    learn(facts, "size", text::byte_size(*bytes));
+
+  const std::string_view backend = fact(facts, "backend");
+  learn(facts, "doctor",
+        backend.empty() ? "ortkit doctor" : "ortkit doctor --backend " + std::string(backend));
+}
+
+std::optional<std::string> fill(std::string_view text, const Facts& facts) {
+  std::string filled;
+  while (!text.empty()) {
+    std::size_t length = 1;
+    if (text.starts_with("[[")) {
+      length = text.find("]]") + 2;
+      filled += fill(text.substr(2, length - 4), facts).value_or("");
+    } else if (text.starts_with("{}")) {
+      length = 2;
+      filled += "{}";
+    } else if (text[0] == '{') {
+      length = text.find('}') + 1;
+      const std::optional<std::string> value = fill_blank(text.substr(1, length - 2), facts);
+      if (!value) return std::nullopt;
+      filled += *value;
+    } else {
+      filled += text[0];
+    }
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return filled;
+}
+
+}  // namespace ortkit::diagnosis::log

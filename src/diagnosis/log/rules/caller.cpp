@@ -1,0 +1,220 @@
+// The program gave wrong inputs or options.
+
+#include "base/text.hpp"
+#include "diagnosis/log/facts.hpp"
+#include "diagnosis/log/rules/messages.hpp"
+
+namespace ortkit::diagnosis::log {
+namespace {
+
+bool name_is_garbage(const Facts& facts) {
+  const std::string_view name = fact(facts, "input");
+  return name.empty() || text::contains(name, "\xef\xbf\xbd") || text::printable(name) != name ||
+         text::contains(name, "屯屯") || text::contains(name, "葺葺");
+}
+
+bool path_is_plausible(const Facts& facts) {
+  const std::string_view path = fact(facts, "given");
+  const bool absolute = path.size() > 8 && (path[0] == '/' || path[1] == ':') && !has_odd_bytes(path);
+  return absolute || text::contains(path, ".so") || text::contains(path, ".dll");
+}
+
+bool value_is_absurd(const Facts& facts) {
+  const std::optional<std::int64_t> value = text::parse<std::int64_t>(fact(facts, "value"));
+  return value && (*value > 255 || *value < -1);
+}
+
+}  // namespace
+
+std::vector<Rule> caller_rules() {
+  const std::string_view see_inputs = "see what the model takes: ortkit inspect MODEL";
+  const Texts bad_name = {"Invalid Feed Input Name:{*input}", "Invalid input name: {*input}",
+                          "Invalid Output Name:{*input}"};
+  const Texts decryption = {"TensorRT EP could not open shared library from {*given}"};
+  return {
+      {.name = "decryption-library",
+       .patterns = decryption,
+       .when = path_is_plausible,
+       .subject = "trt_engine_decryption_lib_path",
+       .causes = {{Code::option_invalid,
+                   "engine decryption is on, and its library '{given}' did not open",
+                   {"correct trt_engine_decryption_lib_path, or turn trt_engine_decryption_enable off"}}}},
+
+      {.name = "tensorrt-options-uninitialised",
+       .patterns = decryption,
+       .subject = "OrtTensorRTProviderOptions",
+       .causes = {{Code::option_uninitialised,
+                   "the program's OrtTensorRTProviderOptions struct was never initialised: its garbage "
+                   "turned engine decryption on, with garbage for "
+                   "the library's path. No library is missing",
+                   {"zero the struct before filling it in: OrtTensorRTProviderOptions options{};",
+                    "better, use CreateTensorRTProviderOptions and "
+                    "SessionOptionsAppendExecutionProvider_TensorRT_V2, which set the defaults"}}}},
+
+      {.name = "options-uninitialised",
+       .patterns = {"Received invalid value of arena_extend_strategy {#value}",
+                    "Received invalid value for {option}: {#value}",
+                    "Invalid {option}: {#value}, must be between",
+                    "Failed to map enum value to name: {#value}"},
+       .details = {"Received invalid value of {option}"},
+       .when = value_is_absurd,
+       .subject = "{option|the provider's options}",
+       .causes = {{Code::option_uninitialised,
+                   "{option|an option} holds {value}, which nobody would set: the options struct, such as "
+                   "OrtCUDAProviderOptions, was never initialised",
+                   {"zero the struct before filling it in (= {} in C++, memset in C), and set gpu_mem_limit "
+                    "to SIZE_MAX",
+                    "better, use CreateCUDAProviderOptions and the V2 calls, which set the defaults",
+                    "check that the headers and the library come from the same release"}}}},
+
+      {.name = "option-value",
+       .patterns = {"Received invalid value of arena_extend_strategy {#value}",
+                    "Failed to map enum name to value: {value}", "Failed to parse value: {value}",
+                    "Unknown provider option: {option}", "Invalid TensorRT EP option: {option}",
+                    "Invalid provider option: {option}", "Invalid OpenVINO EP option: {option}",
+                    "Unknown provider name", "Unknown Provider Type: {option}", "Invalid device_type {value}",
+                    "wrong configuration value for the key {option}"},
+       .unless = {"Unknown Provider Type: ...ExecutionProvider"},
+       .details = {"Failed to parse provider option {option}:", "Received invalid value of {option}"},
+       .subject = "{option|an option}",
+       .causes = {{Code::option_invalid,
+                   "the program gave a backend an option[[, {option},]] that it does not know or with a "
+                   "value[[, '{value}',]] that it does not take; the install is fine",
+                   {"check the spelling and the case, and that this ONNX Runtime version has the option"}}}},
+
+      {.name = "option-unparsed",
+       .patterns = {"Failed to parse provider option {option}:"},
+       .depth = Depth::wrapper,
+       .subject = "{option}",
+       .causes = {{Code::option_invalid,
+                   "the backend did not take the value of its option {option}",
+                   {"leave it out, to see whether the default works"}}}},
+
+      {.name = "option-empty",
+       .patterns = {"key/value cannot be empty"},
+       .details = {"attempting to register {provider}ExecutionProvider"},
+       .subject = "provider options",
+       .causes = {{Code::option_invalid,
+                   "the program passed an empty key or value among the [[{provider} ]]provider's options; "
+                   "the install is fine",
+                   {"leave out an option that has no value, such as an unset cache path; if a wrapper adds "
+                    "it, upgrade the wrapper"}}}},
+
+      {.name = "providers-not-set",
+       .patterns = {"required to explicitly set the providers parameter"},
+       .subject = "providers",
+       .causes = {{Code::option_invalid,
+                   "this ONNX Runtime wants the providers listed, and the program lists none",
+                   {"pass them: InferenceSession(path, providers=['CUDAExecutionProvider', "
+                    "'CPUExecutionProvider'])"}}}},
+
+      {.name = "options-conflict",
+       .patterns = {"'providers' and 'provider_options' should be",
+                    "'providers' values must be either strings", "'provider_options' values must be dicts",
+                    "Conflicting session configuration", "Provider {name} has already been registered",
+                    "Unable to serialize model as it contains compiled nodes",
+                    "is not supported while using the DML Execution Provider ... fail",
+                    "DML EP can be used with only CPU EP"},
+       .subject = "session options",
+       .causes = {{Code::option_invalid,
+                   "the session's options or providers contradict each other; the install is fine",
+                   {"change the ones that the message names"}}}},
+
+      {.name = "dangling-name",
+       .patterns = bad_name + Texts{"input name cannot be empty", "output name cannot be empty"},
+       .when = name_is_garbage,
+       .subject = "an input's name",
+       .causes = {{Code::input_mismatch,
+                   "an input's or output's name is empty or garbage: the string was freed before the run",
+                   {"keep what GetInputNameAllocated and GetOutputNameAllocated return alive, or copy it "
+                    "into a std::string that outlives Run"}}}},
+
+      {.name = "wrong-name",
+       .patterns = {"Invalid Feed Input Name:{input}", "Invalid input name: {input}",
+                    "Invalid Output Name:{input}", "Input name: {input} is not in the metadata",
+                    "Unknown input name {input}, expected", "unexpected inference input {input} for model",
+                    "unexpected inference output {input} for model",
+                    "Failed to find input name in the mapping: {input}"},
+       .subject = "{input}",
+       .causes = {{Code::input_mismatch, "the model has no input or output named '{input}'", {see_inputs}}}},
+
+      {.name = "input-absent",
+       .patterns = {"Required inputs ([{*input}]) are missing from input feed", "Missing Input: {input}",
+                    "input {input} is missing in 'feeds'",
+                    "Model requires {#wanted} inputs. Input Feed contains {#given}",
+                    "Missing the following inputs: {*input}",
+                    "expected {#wanted} inputs but got {#given} inputs for model"},
+       .subject = "{input|the inputs}",
+       .causes = {{Code::input_mismatch,
+                   "the model needs an input that was not given[[: {input}]][[: it takes {wanted}, and got "
+                   "{given}]]",
+                   {see_inputs}}}},
+
+      {.name = "wrong-rank",
+       .patterns = {"Invalid rank for input: {*input} Got: {#given} Expected: {#wanted}",
+                    "Invalid rank for output: {*input} Got: {#given} Expected: {#wanted}"},
+       .subject = "{input}",
+       .causes = {{Code::input_mismatch,
+                   "'{input}' has {given} dimensions, and the model takes {wanted}",
+                   {"add or drop a dimension, most often the batch: x[None] or x[0]", see_inputs}}}},
+
+      {.name = "wrong-size",
+       .patterns = {"Got invalid dimensions for input: {*input} for the following indices",
+                    "Got invalid dimensions for output: {*input} for the following indices",
+                    "unexpected shape for input {input} for model ... Expected {*wanted}, got {*given}",
+                    "Static dimension mismatch while setting input shape"},
+       .details = {"index: {#axis} Got: {#given} Expected: {#wanted}"},
+       .subject = "{input|an input}",
+       .causes = {{Code::input_mismatch,
+                   "[['{input}', ]]an input, has the wrong size[[ in dimension {axis}]][[: {given}, where "
+                   "the model takes {wanted}]]",
+                   {"resize it, and check the order of its dimensions (NCHW or NHWC); or export the model "
+                    "with that dimension free",
+                    see_inputs}}}},
+
+      {.name = "wrong-type",
+       .patterns = {"Unexpected input data type. Actual: (tensor({given})) , expected: (tensor({wanted}))",
+                    "Unexpected input data type",
+                    "inference input {input} data-type is {given}, but model ... expects {wanted}",
+                    "Tensor element data type discovered: {given} metadata expected: {wanted}",
+                    "expected to be of type: {wanted} but received"},
+       .subject = "{input|an input}",
+       .causes = {{Code::input_mismatch,
+                   "an input has the wrong element type[[: {given}, where the model takes {wanted}]]",
+                   {"convert it; ONNX's float is float32 and its double is NumPy's default float64, and "
+                    "NumPy 1 on Windows defaults to int32",
+                    see_inputs}}}},
+
+      {.name = "not-a-tensor",
+       .patterns = {"Input must be a list of dictionaries or a single numpy array for input {input}",
+                    "Unable to handle object of type {*given}",
+                    "Could not create tensor from given input list", "must be a numpy array for input"},
+       .subject = "{input|an input}",
+       .causes = {{Code::input_mismatch,
+                   "an input is not a NumPy array[[: it is {given}]]",
+                   {"convert it: numpy.asarray(x), or x.cpu().numpy() for a torch tensor"}}}},
+
+      {.name = "buffer-size",
+       .patterns = {"not enough space: expected {#wanted}, got {#given}",
+                    "Tensor's size({#wanted}) does not match data length({#given})",
+                    "tried creating tensor with negative value in shape",
+                    "Tensor shape cannot contain any negative value",
+                    "requires {#wanted} elements but the buffer has {#given}"},
+       .subject = "an input",
+       .causes = {{Code::input_mismatch,
+                   "a tensor's shape does not fit its data[[: {wanted} against {given}]]",
+                   {"replace each -1 of the model's declared shape with the real size, and give the buffer's "
+                    "length in the unit that the call takes"}}}},
+
+      {.name = "output-buffer",
+       .patterns = {"OrtValue shape verification failed. Current shape:{*given} Requested shape:{wanted}",
+                    "has shape {*given} but the computed output shape for this run is {wanted}"},
+       .subject = "an output",
+       .causes =
+           {{Code::input_mismatch,
+             "an output was allocated beforehand with the shape {given}, and this run needs another",
+             {"bind the output again whenever an input's shape changes, or let ONNX Runtime allocate it"}}}},
+  };
+}
+
+}  // namespace ortkit::diagnosis::log

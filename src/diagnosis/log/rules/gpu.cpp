@@ -1,0 +1,278 @@
+// The driver, the GPU and its memory. The numbers are cudaError_t's.
+
+#include "diagnosis/log/facts.hpp"
+#include "diagnosis/log/rules/messages.hpp"
+
+namespace ortkit::diagnosis::log {
+
+std::vector<Rule> gpu_rules() {
+  const std::string_view check_cuda = "ortkit doctor --backend cuda";
+  const Texts in_container = {
+      "in a container, install the NVIDIA Container Toolkit on the host and start it with --gpus all",
+      "check that nvidia-smi lists the GPU in the same shell, and that CUDA_VISIBLE_DEVICES does not hide "
+      "it"};
+  const Texts free_memory = {
+      "see what else holds the GPU's memory with nvidia-smi, and share one session between threads",
+      "use a smaller batch or smaller inputs",
+      "set arena_extend_strategy=kSameAsRequested and cudnn_conv_use_max_workspace=0"};
+  const Cause unfitting = {Code::library_mixed,
+                           "the CUDA libraries in the process come from versions that do not fit each other",
+                           {"keep one CUDA and one cuDNN built for it on the search path"}};
+  return {
+      {.name = "driver-insufficient",
+       .patterns = {"driver version is insufficient for CUDA runtime", "cudaErrorInsufficientDriver",
+                    "CUDA failure 35:", "CUDA error(35)", "CUDA initialization failure with error: 35",
+                    "CUDA initialization failure with error 35"},
+       .subject = "NVIDIA driver",
+       .causes = {{Code::driver_too_old,
+                   "the NVIDIA driver is older than this CUDA needs; the same error appears where there is "
+                   "no driver at all, as in a "
+                   "container started without the GPU",
+                   {"run nvidia-smi: if it works, update the driver (CUDA 11 needs 450, CUDA 12 needs 525, "
+                    "CUDA 13 needs 580)",
+                    "or take a build for an older CUDA"}},
+                  {Code::gpu_not_visible, "this process sees no driver", in_container}},
+       .doctor = check_cuda},
+
+      {.name = "driver-old",
+       .patterns = {"The NVIDIA driver on your system is too old",
+                    "PTX was compiled with an unsupported toolchain", "cudaErrorUnsupportedPtxVersion",
+                    "CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "cudaErrorCallRequiresNewerDriver",
+                    "API call is not supported in the installed CUDA driver",
+                    "unsatisfied condition: cuda>={#cuda}"},
+       .subject = "NVIDIA driver",
+       .causes = {{Code::driver_too_old,
+                   "the NVIDIA driver is older than the CUDA[[ {cuda}]] that this program was built with",
+                   {"update the driver until nvidia-smi shows that CUDA version or a later one",
+                    "or take a build for an older CUDA"}}}},
+
+      {.name = "driver-mismatch",
+       .patterns = {"forward compatibility was attempted on non supported HW",
+                    "unsupported display driver / cuda driver combination", "Driver/library version mismatch",
+                    "cudaErrorCompatNotSupportedOnDevice", "cudaErrorSystemDriverMismatch",
+                    "CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH",
+                    "CUDA failure 803", "CUDA failure 804", "CUDA error(803)", "CUDA error(804)",
+                    "CUDA initialization failure with error: 803",
+                    "CUDA initialization failure with error: 804"},
+       .subject = "libcuda.so.1",
+       .causes = {{Code::driver_mismatch,
+                   "the driver's library, libcuda, is not the version of the kernel's driver",
+                   {"if the driver was updated since the machine started, reboot",
+                    "in a container, take /usr/local/cuda/compat off LD_LIBRARY_PATH or remove cuda-compat, "
+                    "which only data-centre GPUs "
+                    "support; or update the host's driver",
+                    "see which libcuda is loaded: ortkit doctor --backend cuda"}}}},
+
+      {.name = "driver-stub",
+       .patterns = {"CUDA driver is a stub library", "cudaErrorStubLibrary", "CUDA_ERROR_STUB_LIBRARY",
+                    "CUDA failure 34:"},
+       .subject = "libcuda.so.1",
+       .causes =
+           {{Code::gpu_not_visible,
+             "the toolkit's stub of libcuda, which is only for linking, was loaded in place of the driver",
+             Texts{"take the 'stubs' folder off LD_LIBRARY_PATH, and remove links to it"} + in_container}}},
+
+      {.name = "no-gpu",
+       .patterns = {"no CUDA-capable device is detected", "cudaErrorNoDevice", "CUDA_ERROR_NO_DEVICE",
+                    "CUDA failure 100:", "CUDA error(100)", "CUDA initialization failure with error: 100",
+                    "CUDA initialization failure with error 100", "No CUDA GPUs are available",
+                    "Found no NVIDIA driver on your system", "The NVIDIA Driver was not detected",
+                    "couldn't communicate with the NVIDIA driver", "could not select device driver ... gpu",
+                    "Cannot use GPU because there is no GPU detected", "no ROCm-capable device is detected",
+                    "GPU version Paddle, but your CUDA device is not set properly"},
+       .subject = "GPU",
+       .causes = {{Code::gpu_not_visible, "this process sees no GPU", in_container}}},
+
+      {.name = "gpu-unusable",
+       .patterns = {"CUDA failure 999", "CUDA error(999)", "CUDA initialization failure with error: 999",
+                    "CUDA unknown error", "CUDA_ERROR_UNKNOWN", "device(s) is/are busy or unavailable",
+                    "CUDA-capable devices are busy or unavailable", "system not yet initialized",
+                    "Failed to initialize NVML: Unknown Error", "CUDA failure 304"},
+       .depth = Depth::symptom,
+       .subject = "GPU",
+       .causes = {{Code::gpu_not_visible,
+                   "the driver is there, but would not give this process a GPU",
+                   {"after a suspend or a crash, reload the nvidia_uvm module or reboot; restart a container "
+                    "that has lost its GPU",
+                    "check with nvidia-smi that the GPU is not in exclusive mode, and on NVSwitch machines "
+                    "that the fabric manager runs"}}}},
+
+      {.name = "forked",
+       .patterns = {"CUDA failure 3: initialization error", "CUDA error(3), initialization error",
+                    "Cannot re-initialize CUDA in forked subprocess", "cudaErrorInitializationError"},
+       .depth = Depth::symptom,
+       .subject = "GPU",
+       .causes = {{Code::gpu_not_visible,
+                   "CUDA could not start in this process, most often because it was forked from one that had "
+                   "used CUDA",
+                   {"create the session in the worker, after the fork, or start workers with 'spawn'"}}}},
+
+      {.name = "device-number",
+       .patterns = {"invalid device ordinal",
+                    "Invalid device ID: {#device}, must be between 0 (inclusive) and {#count}",
+                    "cudaErrorInvalidDevice:"},
+       .subject = "device_id",
+       .causes = {{Code::option_invalid,
+                   "no GPU has the number[[ {device}]] that was asked for[[: this process sees {count}]]",
+                   {"count from 0 among the GPUs that CUDA_VISIBLE_DEVICES leaves visible"}},
+                  {Code::gpu_not_visible, "that GPU is hidden from this process", in_container}},
+       .doctor = check_cuda},
+
+      {.name = "no-kernel-image",
+       .patterns = {"no kernel image is available for execution", "cudaErrorNoKernelImageForDevice",
+                    "CUDA_ERROR_NO_BINARY_FOR_GPU", "CUDA failure 209", "CUDA error(209)",
+                    "invalid device function", "cudaErrorInvalidDeviceFunction", "PTX JIT compilation failed",
+                    "cudaErrorInvalidPtx", "CUDNN_STATUS_ARCH_MISMATCH", "CUBLAS_STATUS_ARCH_MISMATCH",
+                    "CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH",
+                    "Target GPU SM {#sm} is not supported by this TensorRT", "Unsupported SM: {sm}",
+                    "Mismatched GPU Architecture", "Unsupported GPU architecture",
+                    "which is not compatible with Paddle installation with arch", "hipErrorNoBinaryForGpu",
+                    "CUDA capability sm_{#sm} is not compatible with the current"},
+       .subject = "GPU",
+       .causes =
+           {{Code::gpu_unsupported,
+             "this build holds no code for this GPU[[ (SM {sm})]], which is too new or too old for it",
+             {"for a new GPU, take a newer build: the RTX 50 series needs one made with CUDA 12.8 or later",
+              "for an old one, take an older build: CUDA 13 and TensorRT 10.5 need Turing or later; on a "
+              "Jetson, take the build for its JetPack",
+              "compare the GPU with the architectures in the build: ortkit doctor --backend cuda"}}}},
+
+      {.name = "no-opencl-device",
+       .patterns = {"No OpenCL device found", "[GPU] Can't get ... property as no supported devices found",
+                    "[GPU] Context was not initialized", "Device with {device} name is not registered in the",
+                    "[OpenVINO] Device {device} is not available", "CL_PLATFORM_NOT_FOUND_KHR",
+                    "clGetPlatformIDs error -1001", "no opencl gpu device is available",
+                    "Failed to create plugin ... for device {device}"},
+       .subject = "{device|GPU}",
+       .causes = {{Code::gpu_not_visible,
+                   "OpenVINO found no Intel {device|GPU} that it can use; its GPU plugin does not run on "
+                   "other makers' cards",
+                   {"install Intel's compute runtime (intel-opencl-icd) or NPU driver, and check with clinfo",
+                    "in a container, pass --device /dev/dri and join the render group",
+                    "or use the device type CPU"}}}},
+
+      {.name = "no-adapter",
+       .patterns = {"No supported adapters", "Failed to get a WebGPU adapter", "Failed to get GPU adapter",
+                    "vkCreateInstance: Found no drivers",
+                    "No devices detected that match the filter criteria"},
+       .subject = "GPU",
+       .causes = {{Code::gpu_not_visible,
+                   "no graphics adapter was found that this backend can use",
+                   {"install or update the GPU's driver (Vulkan on Linux; check it with vulkaninfo), and in "
+                    "a container pass the GPU through"}}}},
+
+      {.name = "directx-unsupported",
+       .patterns = {"Exception ... 887A0004", "0x887A0004", "DXGI_ERROR_UNSUPPORTED",
+                    "specified device interface or feature level is not supported"},
+       .subject = "directml",
+       .causes = {{Code::gpu_unsupported,
+                   "this adapter, or the DirectML.dll that was loaded, lacks a Direct3D 12 feature that the "
+                   "backend needs",
+                   {"ship the DirectML.dll that came with ONNX Runtime beside the program, and update the "
+                    "GPU's driver"}}}},
+
+      {.name = "arena-limit",
+       .patterns = {"Available memory of {#available} is smaller than requested bytes of {#bytes}"},
+       .details = running_node(),
+       .subject = "gpu_mem_limit",
+       .causes = {{Code::out_of_memory,
+                   "the memory arena reached the limit that the program set: {size|bytes|more} was asked "
+                   "for[[ by {op}]], with {available} bytes left",
+                   {"raise or remove gpu_mem_limit (or the arena's max_mem); it is in bytes, and 0 is not "
+                    "'no limit'",
+                    "set arena_extend_strategy=kSameAsRequested"}}}},
+
+      {.name = "allocation",
+       .patterns = {"Failed to allocate memory for requested buffer of size {#bytes}"},
+       .details = running_node(),
+       .subject = "{op|memory}",
+       .causes = {{Code::out_of_memory,
+                   "{size|bytes|memory} could not be allocated[[ for {op}]]",
+                   {"use a smaller batch or smaller inputs; if the size is absurd, an input's shape or "
+                    "values are wrong",
+                    "on a GPU, see what else holds its memory with nvidia-smi, and set "
+                    "arena_extend_strategy=kSameAsRequested"}}}},
+
+      {.name = "device-memory",
+       .patterns = {"CUDA failure 2: out of memory", "CUDA out of memory", "CUDA error: out of memory",
+                    "CUDA error(2), out of memory", "cudaErrorMemoryAllocation", "CUDA_ERROR_OUT_OF_MEMORY",
+                    "Cuda Runtime (out of memory)", "Error Code 2: OutOfMemory",
+                    "Cuda Error in ... (out of memory)", "Out of memory error on GPU",
+                    "CUDA initialization failure with error: 2", "HIP failure 2: out of memory",
+                    "hipErrorOutOfMemory", "8007000E ... memory", "Exception ... 8007000E", "E_OUTOFMEMORY",
+                    "VK_ERROR_OUT_OF_DEVICE_MEMORY", "CL_OUT_OF_RESOURCES",
+                    "Could not find any implementation for node ... due to insufficient workspace"},
+       .subject = "GPU memory",
+       .causes = {{Code::out_of_memory, "the GPU ran out of memory", free_memory}}},
+
+      {.name = "host-memory",
+       .patterns = {"std::bad_alloc", "bad allocation", "Fail to alloc memory of {#bytes} size",
+                    "Out of memory: Killed process", "OOMKilled"},
+       .unless = {"OOMKilled: false"},
+       .details = running_node(),
+       .depth = Depth::symptom,
+       .subject = "host memory",
+       .causes = {{Code::out_of_memory,
+                   "the process ran out of memory[[ in {op}]]",
+                   {"use a smaller batch or smaller inputs, or raise the container's limit; a 32-bit process "
+                    "has 2 to 4 GB at most"}}}},
+
+      {.name = "handle-not-created",
+       .patterns = {"CUBLAS_STATUS_ALLOC_FAILED", "CUDNN_STATUS_ALLOC_FAILED",
+                    "CUBLAS_STATUS_NOT_INITIALIZED", "CUDNN_STATUS_NOT_INITIALIZED", "CUFFT_ALLOC_FAILED",
+                    "CUBLAS failure 3: the resource allocation failed",
+                    "CUBLAS failure 1:", "CUDNN_STATUS_INTERNAL_ERROR ... cudnnCreate",
+                    "CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED",
+                    "CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED"},
+       .depth = Depth::symptom,
+       .subject = "GPU memory",
+       .causes = {{Code::out_of_memory, "cuBLAS or cuDNN could not start, for want of GPU memory",
+                   free_memory},
+                  unfitting},
+       .doctor = check_cuda},
+
+      {.name = "library-call-failed",
+       .patterns = {"CUDNN_STATUS_EXECUTION_FAILED", "CUDNN_STATUS_INTERNAL_ERROR",
+                    "CUBLAS_STATUS_EXECUTION_FAILED", "CUDNN_BACKEND_API_FAILED", "HEURISTIC_QUERY_FAILED",
+                    "CUDNN_STATUS_MAPPING_ERROR", "GRAPH_EXECUTION_FAILED"},
+       .unless = {"CUDNN_STATUS_INTERNAL_ERROR_", "cudnnCreate"},
+       .details = running_node(),
+       .depth = Depth::symptom,
+       .subject = "{op|cuDNN}",
+       .causes = {{unfitting.code,
+                   "a cuDNN or cuBLAS call failed[[ in {op}]], as happens when the CUDA libraries do not fit "
+                   "each other",
+                   unfitting.fix},
+                  {Code::gpu_unsupported,
+                   "this cuDNN has no code for this GPU",
+                   {"take an older cuDNN for a GPU before Turing, and a newer one for a new GPU"}},
+                  {Code::out_of_memory, "the GPU ran out of memory", free_memory}},
+       .doctor = check_cuda},
+
+      {.name = "capture-violated",
+       .patterns = {"operation not permitted when stream is capturing", "previous error during capture",
+                    "depend on a capturing blocking stream", "event last recorded in a capturing stream",
+                    "cudaErrorStreamCapture", "CUDA_ERROR_STREAM_CAPTURE", "CUDA failure 900",
+                    "CUDA failure 901", "CUDA failure 906", "capturing stream has unjoined work",
+                    "dependency created on uncaptured work"},
+       .subject = "enable_cuda_graph",
+       .causes = {{Code::graph_capture,
+                   "something forbidden happened while a CUDA graph was being captured: an allocation or a "
+                   "wait, in this thread or another",
+                   {"keep other threads off the GPU during a session's first runs, and do not wrap Run in a "
+                    "capture of your own",
+                    "to confirm it, turn off enable_cuda_graph (or trt_cuda_graph_enable)"}}}},
+
+      {.name = "capture-impossible",
+       .patterns = {"cannot use the graph capture feature as requested by the user {*why}",
+                    "cannot use the CUDA Graph feature as requested by the user {*why}",
+                    "Graph capture did not complete"},
+       .subject = "enable_cuda_graph",
+       .causes = {{Code::graph_capture,
+                   "this model cannot be captured as a graph[[, {why}]]",
+                   {"turn graph capture off, or fix the model's shapes so that its control flow and CPU "
+                    "nodes fold away"}}}},
+  };
+}
+
+}  // namespace ortkit::diagnosis::log

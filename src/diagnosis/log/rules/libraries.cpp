@@ -1,0 +1,289 @@
+// A native library was not found.
+
+#include "base/text.hpp"
+#include "diagnosis/log/facts.hpp"
+#include "diagnosis/log/rules/messages.hpp"
+
+namespace ortkit::diagnosis::log {
+namespace {
+
+bool is_musl_case(const Facts& facts) {
+  const std::string stem = identify_library(fact(facts, "library")).stem;
+  return stem.starts_with("ld-linux") || stem.starts_with("c.musl");
+}
+
+bool is_zlib(const Facts& facts) { return identify_library(fact(facts, "library")).stem == "zlibwapi"; }
+
+bool is_shared_provider(const Facts& facts) {
+  return identify_library(fact(facts, "library")).stem == "onnxruntime_providers_shared";
+}
+
+bool is_unnumbered_nvidia(const Facts& facts) {
+  return library_is<Family::cuda, Family::cudnn, Family::tensorrt>(facts) &&
+         fact(facts, "library").ends_with(".so");
+}
+
+bool is_core_binding(const Facts& facts) {
+  return library_is<Family::runtime>(facts) && identify_library(fact(facts, "library")).stem != "onnxruntime";
+}
+
+bool looks_like_library(const Facts& facts) {
+  const std::string name = text::lower(file_name(fact(facts, "library")));
+  return text::contains(name, ".so") || name.ends_with(".dll") || name.ends_with(".dylib") ||
+         name.ends_with(".node") || text::contains(name, "onnx") || text::contains(name, "paddle");
+}
+
+}  // namespace
+
+std::vector<Rule> library_rules() {
+  const Texts absent = library_absent();
+  const Texts unclear = library_or_dependency_absent();
+  const Texts required = {"Require cuDNN {#cudnn}.* and CUDA {#cuda}.*"};
+  // TensorFlow, imported beside a program that never uses it, reports libraries that it can do without.
+  const Texts harmless = {"dso_loader.cc", "Ignore this if TensorRT is not needed"};
+  const Cause off_path = {
+      Code::library_not_on_path,
+      "{library} is installed where the loader does not look",
+      {"add its folder to {search_path} before the program starts; pip puts NVIDIA's libraries "
+       "under site-packages/nvidia, torch/lib and tensorrt_libs",
+       "in Python with ONNX Runtime 1.21 or later, call onnxruntime.preload_dlls() first"}};
+  const std::string_view redistributable =
+      "install the latest Microsoft Visual C++ Redistributable for this architecture";
+  return {
+      {.name = "musl",
+       .patterns = absent,
+       .when = is_musl_case,
+       .subject = "{library}",
+       .causes = {{Code::system_runtime,
+                   "{library} is absent: a binary for glibc is running on musl (Alpine), or the reverse",
+                   {"use a base image with glibc, such as debian:stable-slim; gcompat is not enough for ONNX "
+                    "Runtime",
+                    "or use an ONNX Runtime built for musl, such as Alpine's own package"}}}},
+
+      {.name = "system-library-absent",
+       .patterns = absent + unclear,
+       .when = library_is<Family::system>,
+       .subject = "{library}",
+       .causes = {{Code::system_runtime,
+                   "{library}, part of the system's C or C++ runtime, is absent",
+                   {"on Windows, install the latest Microsoft Visual C++ Redistributable; api-ms-win-* needs "
+                    "Windows 10",
+                    "on Linux, install libstdc++; if this is Alpine (musl), use a base image with glibc"}}}},
+
+      {.name = "driver-library-absent",
+       .patterns = absent + unclear,
+       .unless = harmless,
+       .when = library_is<Family::driver>,
+       .subject = "{library}",
+       .causes =
+           {{Code::gpu_not_visible,
+             "{library} was not found: it comes with the NVIDIA driver, never with the CUDA toolkit or pip",
+             {"in a container, install the NVIDIA Container Toolkit on the host and start it with --gpus all "
+              "(on a Jetson, --runtime nvidia)",
+              "otherwise install the NVIDIA driver, and check it with nvidia-smi"}}}},
+
+      {.name = "provider-absent",
+       .patterns = absent + Texts{"Error loading {/library} which is missing"},
+       .when = library_is<Family::provider>,
+       .subject = "{library}",
+       .causes =
+           {{Code::runtime_incomplete,
+             "{library}, one of ONNX Runtime's own files, is not beside its core library",
+             {"copy {library} from the same ONNX Runtime release into the folder of the core library",
+              "ship every onnxruntime_providers_* file: bundlers and build scripts miss them, as they are "
+              "opened at run time"}}}},
+
+      {.name = "shared-provider-absent",
+       .patterns = unclear,
+       .when = is_shared_provider,
+       .subject = "{library}",
+       .causes =
+           {{Code::runtime_incomplete,
+             "{library}, one of ONNX Runtime's own files, was not found",
+             {"copy {library} from the same ONNX Runtime release into the folder of the core library"}}}},
+
+      {.name = "provider-dependency-absent",
+       .patterns = unclear,
+       .details = required,
+       .when = library_is<Family::provider>,
+       .depth = Depth::symptom,
+       .subject = "{library}",
+       .causes =
+           {{Code::library_missing,
+             "{library} did not load (error 126): that file usually exists, and one of its dependencies is "
+             "absent",
+             {"install CUDA {cuda} and cuDNN {cudnn}, which this build asks for",
+              "install what the provider imports: for CUDA, cudart, cuBLAS, cuFFT and cuDNN; for TensorRT, "
+              "nvinfer too; for OpenVINO, its runtime; and the Visual C++ runtime",
+              "Windows does not name the absent dependency; this does: ortkit doctor --library {$path}"}},
+            {Code::library_version,
+             "CUDA, cuDNN or TensorRT is installed in another major version than {library} was built for",
+             {"install the version that it imports, or take an ONNX Runtime built for the one that you "
+              "have"}},
+            {Code::library_not_on_path,
+             "the dependencies of {library} are installed where Windows does not look",
+             {"add the bin folders of CUDA and cuDNN, and TensorRT's lib folder, to PATH, and restart the "
+              "program",
+              "in Python with ONNX Runtime 1.21 or later, call onnxruntime.preload_dlls() first"}}}},
+
+      {.name = "runtime-absent",
+       .patterns = absent,
+       .when = library_is<Family::runtime>,
+       .subject = "{library}",
+       .causes = {{Code::runtime_not_found,
+                   "the loader did not find {library}, which is ONNX Runtime itself",
+                   {"put {library} beside the program, and link with -Wl,-rpath,'$ORIGIN' (on macOS, "
+                    "@executable_path)",
+                    "or add its folder to {search_path}; the name must match, number and all"}}}},
+
+      {.name = "binding-dependency-absent",
+       .patterns = unclear,
+       .when = is_core_binding,
+       .depth = Depth::symptom,
+       .subject = "{library}",
+       .causes = {{Code::system_runtime,
+                   "{library} did not load, most often for want of the Visual C++ runtime",
+                   {redistributable}},
+                  {Code::runtime_not_found,
+                   "onnxruntime.dll is not beside {library}",
+                   {"ship the package's whole native folder, outside any archive"}}},
+       .doctor = "ortkit doctor --library {$path}"},
+
+      {.name = "runtime-or-dependency-absent",
+       .patterns = unclear,
+       .when = library_is<Family::runtime>,
+       .depth = Depth::symptom,
+       .subject = "{library}",
+       .causes = {{Code::runtime_not_found,
+                   "ONNX Runtime's native library '{library}' was not found",
+                   {"put it beside the program; in .NET, reference Microsoft.ML.OnnxRuntime (not just "
+                    ".Managed) from the "
+                    "program's own project, and build for x64 or arm64",
+                    "in Rust with load-dynamic, set ORT_DYLIB_PATH to the file"}},
+                  {Code::system_runtime,
+                   "'{library}' is there, but the C++ runtime that it needs is not",
+                   {redistributable}}},
+       .doctor = "ortkit doctor --library {$path}"},
+
+      {.name = "zlib-absent",
+       .patterns = absent + unclear,
+       .when = is_zlib,
+       .subject = "{library}",
+       .causes = {{Code::library_missing,
+                   "{library} was not found: cuDNN 8.3 to 8.9 open it on Windows, and do not ship it",
+                   {"put a 64-bit zlibwapi.dll in a folder on PATH, such as cuDNN's bin",
+                    "or move to cuDNN 9, which does not need it"}},
+                  off_path}},
+
+      {.name = "unnumbered-name-absent",
+       .patterns = absent,
+       .unless = harmless,
+       .when = is_unnumbered_nvidia,
+       .subject = "{library}",
+       .causes =
+           {{Code::library_missing,
+             "{library} was not found: it belongs to {product}, and only development packages have this name "
+             "without a number",
+             {"install {product} in the version that the program was built for, with its development package",
+              "or, where only {library}.N exists, make a link to it named {library} in a folder on "
+              "{search_path}"}},
+            off_path}},
+
+      {.name = "backend-library-absent",
+       .patterns = absent + unclear,
+       .unless = harmless,
+       .details = required,
+       .when = library_is<Family::cuda, Family::cudnn, Family::tensorrt, Family::openvino, Family::rocm,
+                          Family::directml, Family::vulkan>,
+       .subject = "{library}",
+       .causes =
+           {{Code::library_missing,
+             "{library} was not found: this program needs {product}[[ ({remark})]]",
+             {"install {product}[[, for example with: pip install {pip}]]",
+              "check that its folder is on {search_path}; the CUDA version that nvidia-smi shows is only the "
+              "driver's limit"}},
+            {Code::library_version,
+             "only another major version than {product} is installed, and none stands in for another",
+             {"install {product} beside it, or take a build of the program for the version that you have",
+              "do not rename or link the other version's file: it will not load, or will crash"}},
+            off_path}},
+
+      {.name = "other-library-absent",
+       .patterns = absent,
+       .unless = harmless,
+       .when = looks_like_library,
+       .depth = Depth::symptom,
+       .subject = "{library}",
+       .causes = {{Code::library_missing,
+                   "{library} was not found",
+                   {"install the package that provides {library}"}},
+                  {Code::library_not_on_path, off_path.summary, {"add its folder to {search_path}"}}},
+       .doctor = "ortkit doctor --library PROGRAM"},
+
+      {.name = "other-dependency-absent",
+       .patterns = unclear,
+       .when = looks_like_library,
+       .depth = Depth::symptom,
+       .subject = "{library}",
+       .causes = {{Code::library_missing,
+                   "'{library}', or a library that it depends on, is absent",
+                   {"check that the file is beside the program, with onnxruntime and, for a GPU build, the "
+                    "CUDA libraries"}},
+                  {Code::system_runtime,
+                   "the Visual C++ runtime that '{library}' needs is absent",
+                   {redistributable}},
+                  {Code::library_not_on_path,
+                   "a dependency is installed where the loader does not look",
+                   {"add its folder to {search_path}"}}},
+       .doctor = "ortkit doctor --library {$path}"},
+
+      {.name = "cudnn-part-absent",
+       .patterns = {"CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED", "Invalid handle. Cannot load symbol cudnn",
+                    "Cannot load cudnn shared library", "cuDNN is unavailable", "cuDNN is not available",
+                    "CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE",
+                    "CUDNN_STATUS_RUNTIME_PREREQUISITE_MISSING"},
+       .depth = Depth::symptom,
+       .subject = "cuDNN",
+       .causes = {{Code::library_missing,
+                   "cuDNN, or one of the parts that it opens at run time (libcudnn_*, NVRTC), was not found",
+                   {"install the whole of cuDNN, in the major version that the program was built for"}},
+                  {Code::library_not_on_path,
+                   "cuDNN's parts are installed where the loader does not look",
+                   {"add their folder to LD_LIBRARY_PATH, or on Windows to PATH"}}},
+       .doctor = "ortkit doctor --backend cuda"},
+
+      {.name = "paddle-tensorrt-absent",
+       .patterns = {"compiled with TensorRT, but TensorRT dynamic library is not found"},
+       .depth = Depth::warning,
+       .subject = "TensorRT",
+       .causes = {{Code::library_missing,
+                   "this Paddle has TensorRT support, but did not find TensorRT's libraries; that matters "
+                   "only if you use it",
+                   {"install the TensorRT version that Paddle was built with, and add its lib folder to "
+                    "LD_LIBRARY_PATH or PATH"}}}},
+
+      {.name = "provider-did-not-load",
+       .patterns = {"Failed to create {provider}ExecutionProvider",
+                    "AppendExecutionProvider_{provider}: Failed to load shared library",
+                    "Failed to load library ... onnxruntime_providers_{provider}.",
+                    "CUDA_PATH is set but {provider} wasn't able to be loaded",
+                    "CUDA_PATH is set but {provider} wasnt able to be loaded",
+                    "Failed to find {provider} shared provider",
+                    "Please install {provider} libraries as mentioned in the GPU requirements"},
+       .details = required,
+       .depth = Depth::wrapper,
+       .subject = "{backend|provider|the provider}",
+       .causes = {{Code::library_missing,
+                   "the {provider} provider did not load, because a library that it needs is absent; this "
+                   "text does not name it",
+                   {"install CUDA {cuda} and cuDNN {cudnn}, which this build asks for",
+                    "look for an earlier line on standard error, 'Failed to load library' or 'Error "
+                    "loading', which does"}},
+                  {Code::library_version, "its libraries are installed in another major version", {}},
+                  {Code::library_not_on_path,
+                   "its libraries are installed where the loader does not look",
+                   {}}}},
+  };
+}
+
+}  // namespace ortkit::diagnosis::log

@@ -1,0 +1,316 @@
+// A native library was found, and the loader refused it.
+
+#include "base/text.hpp"
+#include "diagnosis/log/facts.hpp"
+#include "diagnosis/log/rules/messages.hpp"
+
+namespace ortkit::diagnosis::log {
+namespace {
+
+bool is_cpp_symbol(const Facts& facts) {
+  const std::string_view symbol = fact(facts, "symbol");
+  return symbol.starts_with("_ZNSt") || symbol.starts_with("_ZSt") || symbol.starts_with("__ZNSt") ||
+         symbol.starts_with("__cxa");
+}
+
+bool is_tensorrt_symbol(const Facts& facts) {
+  const std::string where =
+      text::lower(std::string(fact(facts, "library")) + std::string(fact(facts, "symbol")));
+  return text::contains(where, "tensorrt") || text::contains(where, "nvinfer") ||
+         text::contains(where, "pluginregistry");
+}
+
+bool is_runtime_symbol(const Facts& facts) { return fact(facts, "symbol").starts_with("Ort"); }
+
+bool is_bridge_symbol(const Facts& facts) {
+  return text::contains(fact(facts, "symbol"), "Provider_GetHost");
+}
+
+bool is_append_symbol(const Facts& facts) {
+  return text::contains(fact(facts, "symbol"), "AppendExecutionProvider_");
+}
+
+}  // namespace
+
+std::vector<Rule> linking_rules() {
+  const Texts undefined = {
+      "{/library}: undefined symbol: {symbol}",
+      "undefined reference to {symbol}",
+      "unresolved external symbol {symbol}",
+      "Error relocating {/library}: {symbol}: symbol not found",
+      "{/library}: symbol {symbol} version ... not defined in file",
+      "{/library}: symbol {symbol}, version ... not defined in file",
+      "Symbol not found: {symbol}",
+      "cannot locate symbol {symbol} referenced by {/library}",
+      "procedure entry point {symbol} could not be located in the dynamic link library {/library}",
+      "Unable to find an entry point named {symbol} in DLL {library}",
+      "Unable to find an entry point named {symbol} in shared library {library}",
+      "Could not load symbol {symbol} from {/library}",
+      "Could not load symbol {symbol}. Error code 127",
+  };
+  const Texts compiling = {"undefined reference to", "unresolved external symbol"};
+  const Texts one_copy = {
+      "keep one copy of each library on the search path; PyTorch, Paddle, conda and pip's nvidia-* packages "
+      "each bring their own",
+      "import the package with the newest copy first, or give each framework a process of its own",
+      "list the copies and the one that wins: {doctor}"};
+  const std::string_view redistributable =
+      "install the latest Microsoft Visual C++ Redistributable for this architecture";
+  const std::string_view old_copy =
+      "remove any older msvcp140.dll beside the program, python.exe or java.exe, or in a package that loads "
+      "first (PyQt, pandas)";
+  return {
+      {.name = "provider-linked",
+       .patterns = undefined + Texts{"undefined symbol: {symbol}"},
+       .when = is_bridge_symbol,
+       .subject = "{library|Provider_GetHost}",
+       .causes = {{Code::runtime_conflict,
+                   "the program links or opens {library|a provider library} itself, so Provider_GetHost is "
+                   "undefined: "
+                   "only ONNX Runtime may load its providers, and no library is missing",
+                   {"link and open only the core library, libonnxruntime: take every onnxruntime_providers_* "
+                    "out of the link "
+                    "line, LD_PRELOAD and dlopen or System.load calls",
+                    "keep the provider files, libonnxruntime_providers_shared.so included, beside the core "
+                    "library, and ask "
+                    "for the backend through the session options"}}}},
+
+      {.name = "append-function-absent",
+       .patterns = undefined + Texts{"undefined symbol: {symbol}"},
+       .details = {"AppendExecutionProvider_{provider}"},
+       .when = is_append_symbol,
+       .subject = "{backend|provider|symbol}",
+       .causes = {{Code::backend_not_built,
+                   "the ONNX Runtime library in use has no {symbol}: it was built without that backend",
+                   {"use the build that has it, such as Microsoft.ML.OnnxRuntime.Gpu or .DirectML, or the "
+                    "gpu archive"}},
+                  {Code::runtime_conflict,
+                   "the right build is installed, and a CPU-only copy is loaded in its place",
+                   {"remove the CPU package from the project and its dependencies, and put the right library "
+                    "beside the program"}}}},
+
+      {.name = "runtime-not-linked",
+       .patterns = {"undefined reference to {symbol}", "unresolved external symbol {symbol}"},
+       .when = is_runtime_symbol,
+       .subject = "{symbol}",
+       .causes =
+           {{Code::runtime_not_found,
+             "the program was not linked with ONNX Runtime, so {symbol} is undefined",
+             {"add -lonnxruntime (or onnxruntime.lib) after the object files, for the same architecture"}}}},
+
+      {.name = "runtime-symbol-absent",
+       .patterns = undefined,
+       .when = is_runtime_symbol,
+       .subject = "{symbol}",
+       .causes = {{Code::runtime_conflict,
+                   "the ONNX Runtime that was loaded has no {symbol} of the right version: it is not the one "
+                   "that the program was built with",
+                   {"keep one ONNX Runtime, and put it beside the program; two packages may each bring their "
+                    "own"}}}},
+
+      {.name = "runtime-version-absent",
+       .patterns = {"version `VERS_{#version}' not found"},
+       .subject = "libonnxruntime",
+       .causes =
+           {{Code::runtime_conflict,
+             "the program was linked with ONNX Runtime {version}, and another version was loaded",
+             {"put version {version} first on the search path, or rebuild against the installed one"}}}},
+
+      {.name = "glibc-too-old",
+       .patterns = {"version `GLIBC_{#version}' not found"},
+       .details = {"(required by {/library})"},
+       .subject = "glibc",
+       .causes = {{Code::system_runtime,
+                   "{library|a library} needs glibc {version}, and this system's is older",
+                   {"run on a distribution or container image with glibc {version} or later (ldd --version); "
+                    "do not replace glibc by hand",
+                    "or take an older release, or build it on this system"}}}},
+
+      {.name = "libstdc++-too-old",
+       .patterns = {"libstdc++.so.6: version `{version}' not found", "version `GLIBCXX_{#version}' not found",
+                    "version `CXXABI_{#version}' not found"},
+       .details = {"(required by {/library})"},
+       .subject = "libstdc++.so.6",
+       .causes =
+           {{Code::system_runtime,
+             "{library|a library} needs {version} of libstdc++, and the copy that was loaded is older",
+             {"update libstdc++; in conda, which has its own: conda install -c conda-forge libstdcxx-ng",
+              "or put a newer libstdc++.so.6 first on LD_LIBRARY_PATH"}}}},
+
+      {.name = "musl-relocation",
+       .patterns = {"Error relocating {/library}: {symbol}: symbol not found"},
+       .subject = "{library}",
+       .causes = {{Code::system_runtime,
+                   "{library} was built for glibc, and this system has musl (Alpine), which lacks {symbol}",
+                   {"use a base image with glibc, such as debian:stable-slim, or a build for musl"}}}},
+
+      {.name = "cpp-symbol-absent",
+       .patterns = undefined,
+       .unless = compiling,
+       .when = is_cpp_symbol,
+       .subject = "{library|the C++ runtime}",
+       .causes = {{Code::system_runtime,
+                   "the system's C++ runtime is older than {library|a library} needs: it lacks {symbol}",
+                   {"update libstdc++, or macOS, or take a release built for this system"}}}},
+
+      {.name = "macos-too-old",
+       .patterns = {"built for macOS {#version} which is newer than running OS",
+                    "(which was built for Mac OS X {#version})"},
+       .subject = "macOS",
+       .causes = {{Code::system_runtime,
+                   "a library needs macOS {version}, and this one is older",
+                   {"update macOS, or take an older release"}}}},
+
+      {.name = "tensorrt-symbol-absent",
+       .patterns = undefined,
+       .unless = compiling,
+       .when = is_tensorrt_symbol,
+       .subject = "{library|TensorRT}",
+       .causes = {{Code::library_mixed,
+                   "{library|a library} needs {symbol}, which the TensorRT that was loaded lacks: it was "
+                   "built for another TensorRT version",
+                   {"install the TensorRT version, minor included, that this build names in its release "
+                    "notes, and remove the others",
+                    "see which one is loaded: ortkit doctor --backend tensorrt"}}}},
+
+      {.name = "symbol-absent",
+       .patterns = undefined,
+       .unless = compiling,
+       .subject = "{library|symbol}",
+       .causes = {{Code::library_mixed,
+                   "{library|a library}[[, of {product},]] needs {symbol}, which the library loaded beside "
+                   "it lacks: parts of two builds have met",
+                   one_copy}}},
+
+      {.name = "library-renamed",
+       .patterns = {"{/library}: version `lib{name}' not found"},
+       .subject = "{library}",
+       .causes = {{Code::library_version,
+                   "the file loaded as {library} is another major version under that name",
+                   {"remove the link or the renamed copy, and install {product|the right version}[[: pip "
+                    "install {pip}]]"}}}},
+
+      {.name = "procedure-absent",
+       .patterns = {"[WinError 127] ... Error loading {/library} or one of its dependencies",
+                    "LoadLibrary failed with error 127 ... when trying to load {/library}",
+                    "Could not load library {/library}. Error code 127",
+                    "Error loading {/library} (Error 127", "Error loading {/library} which ... (Error 127",
+                    "DLL load failed while importing {library}: The specified procedure could not be found",
+                    "DLL load failed while importing {library}: 找不到指定的程序",
+                    "DLL {/library}: ... 0x8007007F",
+                    "UnsatisfiedLinkError: {/library}: The specified procedure could not be found"},
+       .subject = "{library}",
+       .causes = {{Code::library_mixed,
+                   "{library}[[, of {product},]] did not load (error 127): a DLL that it imports was found "
+                   "in another version, which lacks a function",
+                   one_copy}}},
+
+      {.name = "cudnn-mixed",
+       .patterns = {"CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH", "CUDNN_STATUS_VERSION_MISMATCH",
+                    "cuDNN version incompatibility",
+                    "Loaded runtime CuDNN library: ... but source was compiled with"},
+       .subject = "cuDNN",
+       .causes = {{Code::library_mixed, "parts of two cuDNN versions have met in one process", one_copy}}},
+
+      {.name = "built-with-another-version",
+       .patterns =
+           {"TensorRT was linked against {*built} but loaded {*loaded}",
+            "The installed Paddle is compiled with {*built}, but ... version in your machine is {#loaded}"},
+       .depth = Depth::warning,
+       .subject = "{built}",
+       .causes = {{Code::library_version,
+                   "the program was built with {built}, and {loaded} was loaded; that is often harmless",
+                   {"if anything fails, install {built}"}}}},
+
+      {.name = "architecture",
+       .patterns = {"Could not load library {/library}. Error code 193",
+                    "LoadLibrary failed with error 193 ... when trying to load {/library}",
+                    "{/library}: wrong ELF class",
+                    "{/library}' (mach-o file, but is an incompatible architecture",
+                    "{/library}: mach-o, but wrong architecture",
+                    "{/library} is not a valid Win32 application", "{/library}: Can't load ... -bit ... on a",
+                    "[WinError 193]", "BadImageFormatException", "HRESULT: 0x8007000B", "(0x8007000B)",
+                    "dlopen failed: {/library} is 32-bit instead",
+                    "dlopen failed: {/library} is 64-bit instead", "dlopen failed: {/library} is for EM_",
+                    "skipping incompatible {/library} when searching", "不是有效的 Win32 应用程序",
+                    "keine zulässige Win32-Anwendung", "but attempting to link with file built for",
+                    "{/library}: error adding symbols: file in wrong format"},
+       .details = {"Error loading {/library} or one",
+                   "while importing {library}:", "(have {have}, need {need})"},
+       .subject = "{library|a library}",
+       .causes = {{Code::library_architecture,
+                   "{library|a library} was built for another processor or word size than the process[[: it "
+                   "is {have}, not {need}]]",
+                   {"use the build for the process's architecture; a 32-bit Python or .NET program, or one "
+                    "under Rosetta, is the usual surprise",
+                    "see what the file is: ortkit doctor --library {$located}"}}}},
+
+      {.name = "executable-stack",
+       .patterns = {"{/library}: cannot enable executable stack"},
+       .subject = "{library}",
+       .causes =
+           {{Code::library_invalid,
+             "{library} asks for an executable stack, which glibc 2.41 and later, and some sandboxes, refuse",
+             {"upgrade the package: newer builds do not ask for one",
+              "or clear the flag: patchelf --clear-execstack {$path}"}}}},
+
+      {.name = "not-a-library",
+       .patterns = {"{/library}: invalid ELF header", "{/library}: file too short",
+                    "{/library}' (not a mach-o file", "{/library}: ELF load command ... not ... aligned",
+                    "{/library}: file format not recognized"},
+       .subject = "{library}",
+       .causes = {{Code::library_invalid,
+                   "{library} is not a library for this system: it is cut short, for another system, or a "
+                   "link or Git LFS pointer saved as a file",
+                   {"install or unpack it again, on the machine that runs it",
+                    "see what it is: ortkit doctor --library {$path}"}}}},
+
+      {.name = "library-forbidden",
+       .patterns = {"{/library}: failed to map segment from shared object", "{/library}' (code signature",
+                    "code signature in ({/library}) not valid"},
+       .subject = "{library}",
+       .causes = {{Code::library_invalid,
+                   "the system would not map {library}",
+                   {"on Linux, move it off a file system mounted noexec (often /tmp), and check ulimit -v",
+                    "on macOS, sign it, or remove the quarantine: xattr -d com.apple.quarantine {$path}"}}}},
+
+      {.name = "initialisation-failed",
+       .patterns = {"DLL load failed while importing {library}: A dynamic link library (DLL) initialization "
+                    "routine failed",
+                    "(DLL) initialization routine failed", "动态链接库(DLL)初始化例程失败", "[WinError 1114]",
+                    "LoadLibrary failed with error 1114", "(0x8007045A)", "HRESULT: 0x8007045A",
+                    "(Error 1114", "(os error 1114)"},
+       .details = {"while importing {library}:", "Error loading {/library} or one",
+                   "when trying to load {/library}", "UnsatisfiedLinkError: {/library}: "},
+       .subject = "{library|the Visual C++ runtime}",
+       .causes = {{Code::system_runtime,
+                   "{library|a DLL} failed as it started (error 1114), which an old Visual C++ runtime "
+                   "causes: ONNX Runtime 1.21 and later need 14.40 or newer",
+                   {redistributable, old_copy}}}},
+
+      {.name = "python-module-did-not-load",
+       .patterns = {"DLL load failed while importing onnxruntime_{module}:",
+                    "DLL load failed while importing libpaddle", "DLL load failed while importing core_avx",
+                    "onnxruntime_pybind11_state import ... ImportError: DLL load failed",
+                    "Please install the 2019 Visual C++ runtime"},
+       .depth = Depth::symptom,
+       .subject = "the Visual C++ runtime",
+       .causes = {{Code::system_runtime,
+                   "the package's native module did not load: the Visual C++ runtime is absent or too old",
+                   {redistributable, old_copy}},
+                  {Code::library_missing,
+                   "another DLL that it imports is absent, such as CUDA's in an old GPU build",
+                   {}}}},
+
+      {.name = "numpy-abi",
+       .patterns = {"compiled using NumPy 1.x cannot be run in", "_ARRAY_API not found",
+                    "module compiled against API version ... but this version of numpy"},
+       .subject = "numpy",
+       .causes = {{Code::library_version,
+                   "a native Python module was built for another major version of NumPy; ONNX Runtime needs "
+                   "1.19 or later for NumPy 2",
+                   {"upgrade that package, or: pip install \"numpy<2\""}}}},
+  };
+}
+
+}  // namespace ortkit::diagnosis::log

@@ -1,0 +1,108 @@
+#pragma once
+
+#include "diagnosis/log/rule.hpp"
+
+/// The many ways to say one thing, for the messages that several rules share.
+namespace ortkit::diagnosis::log {
+
+/// The loader did not find this very library.
+inline Texts library_absent() {
+  return {
+      "{/library}: cannot open shared object file",
+      "{/library}: 无法打开共享对象文件",
+      "{/library}: 無法開啟共用目的檔",
+      "{/library}: 共有オブジェクトファイルを開けません",
+      "{/library}: Kann die Shared-Object-Datei nicht öffnen",
+      "{/library}: Ne peut ouvrir le fichier d'objet partagé",
+      "{/library}: no se puede abrir el fichero del objeto compartido",
+      "{/library}: невозможно открыть разделяемый объектный файл",
+      "Error loading shared library {/library}: No such file",
+      "Library not loaded: {/library}",
+      "dlopen failed: library {/library} not found",
+      "{/library} => not found",
+      "warning: {/library}, needed by ..., not found",
+      "which depends on {/library} which is missing",
+      "cannot proceed because {/library} was not found",
+      "start because {/library} is missing",
+      "由于找不到{/library}，无法继续",
+      "Could not locate {/library}. Please make sure",
+      "Could not load library {/library}. Error code 126",
+      "Could not load dynamic library {/library}; dlerror: ... not found",
+      "Unable to load any of {{{/library},",
+      "Unable to load any of {{{/library}}",
+      "Unable to open library: {/library}",
+      "Unable to load library: {/library}",
+      "Could not find: {/library}. Is it on your PATH",
+      "Library {/library} is not found or cannot be loaded",
+      "{/library} not found in the system path",
+      "dynamic library ({/library}) that Paddle depends on",
+      "no {library} in java.library.path",
+  };
+}
+
+/// The loader failed on this library, and does not say whether it or a dependency is absent.
+inline Texts library_or_dependency_absent() {
+  return {
+      "LoadLibrary failed with error 126 ... when trying to load {/library}",
+      "LoadLibrary failed with error 126 ... load {/library}",
+      "LoadLibrary failed for {/library} with error 126",
+      "[WinError 126] ... Error loading {/library} or one of its dependencies",
+      "Error loading {/library} which is missing",
+      "Unable to load DLL {/library} or one of its dependencies",
+      "Unable to load DLL {/library}:",
+      "Unable to load shared library {/library} or one of its dependencies",
+      "DLL {/library}: ... 0x8007007E",
+      "无法加载 DLL {/library}:",
+      "Could not find module {/library} (or one of its dependencies)",
+      "UnsatisfiedLinkError: {/library}: Can't find dependent libraries",
+      "DllNotFoundException: {/library} assembly:",
+      "The specified module could not be found. {/library}",
+      "Failed to load dynamic library {/library}:",
+      "attempting to load the ONNX Runtime binary at {/library}:",
+      "Cannot load library {/library}: 126",
+  };
+}
+
+/// A file, possibly a model, was not opened.
+inline Texts file_absent() {
+  return {
+      "Load model {/path} failed. File doesn't exist",
+      "Load model from {/path} failed: ... File doesn't exist",
+      "Load model from {/path} failed: system error number",
+      "NO_SUCHFILE : Load model from {/path} failed",
+      "{/path} does not exist",
+      "{/path} doesn't exist",
+      "{/path} is not exist",
+      "{/path} was not found",
+      "{/path} not found",
+      "File doesn't exist: {/path}",
+      "does not exist: {/path}",
+      "file not found: {/path}",
+      "No such file or directory: {/path}",
+      "No such file or directory [{/path}]",
+      "FileNotFoundError: ...: {/path}",
+      "Could not find file {/path}",
+      "Could not open file {/path}",
+      "Cannot open file {/path}, please confirm",
+      "Cannot open file {/path}",
+      "Failed to open file {/path}",
+      "Failed to open file: {/path}",
+      "open file {/path} fail, errcode",
+      "not find model file path {/path}",
+      "Can't read ONNX file: {/path}",
+      "Input file cannot be found, or is not a regular file: {/path}",
+      "file_size: ... : {/path}",
+  };
+}
+
+/// Adds the operator and the node to a failure inside a run.
+inline Texts running_node() {
+  return {"while running {op} node. Name:{*node} Status Message", "while running {op} node"};
+}
+
+inline constexpr std::string_view one_package =
+    "keep one package, since they overwrite each other: pip uninstall -y onnxruntime onnxruntime-gpu, then "
+    "pip "
+    "install {package|onnxruntime-gpu}";
+
+}  // namespace ortkit::diagnosis::log

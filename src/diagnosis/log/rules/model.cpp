@@ -1,0 +1,197 @@
+// The model file is absent, damaged, too new, or lacks its weights.
+
+#include "diagnosis/log/facts.hpp"
+#include "diagnosis/log/rules/messages.hpp"
+
+namespace ortkit::diagnosis::log {
+
+std::vector<Rule> model_rules() {
+  const Texts which_model = {"Load model from {/path} failed", "Error converting {/path}:"};
+  const Texts weights_beside = {
+      "download or copy it into the model's folder, under exactly that name",
+      "load the model by its path: from bytes, ONNX Runtime does not know its folder"};
+  const std::string_view upgrade = "use ONNX Runtime {reader} or later";
+  return {
+      {.name = "weights-absent",
+       .patterns =
+           {"filesystem error: cannot get file size: ... [{/path}]",
+            "filesystem error: in file_size: ... [{/path}]", "External data path does not exist: {/path}",
+            "Exception during initialization: file_size: ... : {/path}",
+            "should be stored in {/path}, but it", "Failed to load external data file {/path}",
+            "GetFileLength for {/path} failed", "Failed to get file size for external initializer",
+            "WeightsContext.cpp:{#line}: Failed to open file: {/path}",
+            "model_path must not be empty. Ensure that a path is provided",
+            "Exception during initialization: filesystem error: cannot make canonical path ... [{/path}]"},
+       .subject = "{file|the weights file}",
+       .causes = {{Code::model_data_missing,
+                   "the model keeps its weights in a separate file[[, '{file}']], which was not found",
+                   weights_beside}}},
+
+      {.name = "weights-file-absent",
+       .patterns = file_absent(),
+       .when = names_weights_file,
+       .subject = "{file}",
+       .causes = {{Code::model_data_missing,
+                   "the model keeps its weights in a separate file, '{file}', which was not found",
+                   weights_beside}}},
+
+      {.name = "weights-short",
+       .patterns = {"out of bounds or can not be read in full", "External data range is outside the file",
+                    "external data size mismatch", "External data length does not match tensor size"},
+       .details = {"External initializer: {tensor} offset", "given file_length: {#bytes}"},
+       .subject = "{tensor|the weights file}",
+       .causes = {{Code::model_data_missing,
+                   "the model's weights file[[, of {size},]] is too short[[ to hold '{tensor}']]: it was cut "
+                   "short, is a Git LFS pointer, or belongs to another export",
+                   {"download it again, together with the model, and compare the sizes"}}}},
+
+      {.name = "weights-elsewhere",
+       .patterns = {"escapes model directory", "Absolute path not allowed for external data",
+                    "external data resolves outside model directory", "escapes working directory"},
+       .unless = {"External data path does not exist"},
+       .subject = "the weights file",
+       .causes = {{Code::model_data_missing,
+                   "the model's weights file is outside the model's folder, which ONNX Runtime forbids",
+                   {"put real copies of both files, not links, in one folder"}}}},
+
+      {.name = "model-absent",
+       .patterns = file_absent(),
+       .unless = {"not found ... downloading", "not exist ... downloading", "not found ... building",
+                  "not exist ... building", "not found ... exporting", "not exist ... will be"},
+       .when = names_model_file,
+       .subject = "{path}",
+       .causes = {{Code::model_not_found,
+                   "the model '{path}' could not be opened: there is no such file, or it may not be read",
+                   {"give an absolute path: a relative one starts from the working folder, not the program's",
+                    "check that it was downloaded, and copied into the package or container; an empty folder "
+                    "name leaves a path that starts with /"}}}},
+
+      {.name = "no-such-file",
+       .patterns = {"NO_SUCHFILE", "ErrorCode:NoSuchFile", "Load model {/path} failed. File doesn't exist",
+                    "Load model from {/path} failed: system error number",
+                    "Cannot open file {/path}, please confirm", "not find model file path {/path}"},
+       .details = which_model,
+       .depth = Depth::symptom,
+       .subject = "{path|the model}",
+       .causes = {{Code::model_not_found,
+                   "the model[[ '{path}']] could not be opened: there is no such file, it is a folder, or it "
+                   "may not be read",
+                   {"give the absolute path of the model's file; in C++ on Windows, as a wide string"}}}},
+
+      {.name = "not-protobuf",
+       .patterns = {"Protobuf parsing failed",
+                    "INVALID_PROTOBUF",
+                    "ErrorCode:InvalidProtobuf",
+                    "Protobuf decoding consumed too few bytes",
+                    "DecodeError: Error parsing message",
+                    "Error parsing message with type 'onnx.",
+                    "DecodeError: Truncated message",
+                    "DecodeError: Wrong wire type",
+                    "DecodeError: Unexpected end-group tag",
+                    "Failed to parse ONNX model",
+                    "Failed to parse the ONNX model",
+                    "ModelProto does not have a graph",
+                    "No graph was found in the protobuf",
+                    "Missing opset in the model",
+                    "Missing model IR version",
+                    "model does not have an ir_version set",
+                    "ORT model verification failed",
+                    "Invalid ORT format model",
+                    "Fail to parse program_desc from binary string",
+                    "Failed to parse program_desc from binary string",
+                    "Failed to parse onnx model"},
+       .details = which_model,
+       .subject = "{file|the model}",
+       .causes = {{Code::model_invalid,
+                   "{file|the model file} is not a whole model: most often a download cut short, a Git LFS "
+                   "pointer, a saved web page, or another format",
+                   {"compare its size with the original's, and download it again (git lfs pull; on a web "
+                    "page, the raw or 'resolve' link)",
+                    "see what the file really is: ortkit inspect {$path|MODEL}"}}}},
+
+      {.name = "too-large",
+       .patterns = {"exceeded maximum protobuf size of 2GB", "exceeds maximum protobuf size of 2GB",
+                    "larger than the 2GiB limit imposed by the protobuf"},
+       .subject = "the model",
+       .causes = {{Code::model_invalid,
+                   "the model is over protobuf's limit of 2 GiB for one file",
+                   {"save it with its weights apart: onnx.save(model, path, save_as_external_data=True)"}}}},
+
+      {.name = "ir-version",
+       .patterns = {"Unsupported model IR version: {#ir}, max supported IR version: {#limit}",
+                    "Your model ir_version {#ir} is higher than the checker's ({#limit})",
+                    "Unknown model file format version",
+                    "Your model ir_version is higher than the checker's"},
+       .details = which_model,
+       .subject = "{file|the model}",
+       .causes = {{Code::model_version,
+                   "the model's file format[[, IR version {ir},]] is newer than this ONNX Runtime reads[[ "
+                   "(up to {limit})]]",
+                   {upgrade,
+                    "or save it with model.ir_version = {limit}, which is enough unless it uses newer "
+                    "element types",
+                    "check that the program loads the ONNX Runtime that you think it does: ortkit doctor"}}}},
+
+      {.name = "opset-too-new",
+       .patterns = {"Current official support for domain {domain} is till opset {#limit}"},
+       .details = which_model + Texts{"Opset {#opset} is under development"},
+       .subject = "{file|the model}",
+       .causes = {{Code::model_version,
+                   "the model uses [[opset {opset}, ]]a newer opset of {domain} than this ONNX Runtime "
+                   "supports (up to {limit})",
+                   {upgrade, "or export the model again with opset {limit} or lower"}}}},
+
+      {.name = "opset-too-old",
+       .patterns = {"support for models stamped with opset version 7 or above"},
+       .depth = Depth::warning,
+       .subject = "the model",
+       .causes = {{Code::model_version,
+                   "the model's opset is below 7, for which ONNX Runtime lacks many kernels",
+                   {"convert it: onnx.version_converter.convert_version(model, 13)"}}}},
+
+      {.name = "minimal-build",
+       .patterns = {"ONNX format model is not supported in this build"},
+       .details = which_model,
+       .subject = "{file|the model}",
+       .causes = {{Code::model_version,
+                   "this is a minimal (mobile) build of ONNX Runtime, which reads only the .ort format",
+                   {"use a full build, such as onnxruntime-android in place of onnxruntime-mobile",
+                    "or convert the model to .ort, with a full build: python -m "
+                    "onnxruntime.tools.convert_onnx_models_to_ort MODEL"}}}},
+
+      {.name = "ort-format-version",
+       .patterns = {"The ORT format model version [{#version}] is not supported"},
+       .subject = "the model",
+       .causes = {{Code::model_version,
+                   "this .ort file has format version {version}, which this ONNX Runtime does not read",
+                   {"convert the .onnx again with the ONNX Runtime version that will run it"}}}},
+
+      {.name = "paddle-too-old",
+       .patterns = {"Operator ({op}) is not registered", "Operator {op} has not been registered",
+                    "OpInfo ... ({op}) is not registered"},
+       .subject = "{op}",
+       .causes =
+           {{Code::operator_unsupported,
+             "this Paddle has no operator {op}: the model comes from a newer one, or needs a custom operator",
+             {"upgrade Paddle Inference to the version that exported the model"}}}},
+
+      {.name = "invalid-graph",
+       .patterns = {"This is an invalid model. {*why}", "Invalid model. Node input {*why}",
+                    "Type Error: {*why}", "[ShapeInferenceError] {*why}", "[TypeInferenceError] {*why}",
+                    "Graph must be in single static assignment",
+                    "Nodes in a graph must be topologically sorted", "INVALID_GRAPH",
+                    "ErrorCode:InvalidGraph"},
+       .near = {"invalid model", "INVALID_GRAPH", "InvalidGraph", "InferenceError]", "tensor(",
+                "Graph must be in", "Nodes in a graph"},
+       .details = which_model,
+       .depth = Depth::symptom,
+       .subject = "{file|the model}",
+       .causes = {{Code::model_invalid,
+                   "the model's graph breaks ONNX's rules[[: {why}]]",
+                   {"export it again, with a newer exporter; a float16 conversion, a quantiser or an edit by "
+                    "hand is the usual source",
+                    "find the fault: onnx.checker.check_model(path, full_check=True)"}}}},
+  };
+}
+
+}  // namespace ortkit::diagnosis::log

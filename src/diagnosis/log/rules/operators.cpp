@@ -1,0 +1,155 @@
+// An operator is unknown, or has no kernel.
+
+#include "diagnosis/model/operators.hpp"
+#include "diagnosis/log/facts.hpp"
+#include "diagnosis/log/rules/messages.hpp"
+
+namespace ortkit::diagnosis::log {
+namespace {
+
+bool is_built_in(const Facts& facts) { return is_runtime_domain(fact(facts, "domain")); }
+
+bool is_standard(const Facts& facts) { return first_opset_with(fact(facts, "op")).has_value(); }
+
+}  // namespace
+
+std::vector<Rule> operator_rules() {
+  const Texts unregistered = {"Fatal error: {domain}:{op}(-1) is not a registered function/op",
+                              "Fatal error: {op} is not a registered function/op"};
+  const Texts no_schema = {"No Op registered for {op} with domain_version of {#opset}",
+                           "No Op or Function registered for {op} with domain_version of {#opset}"};
+  const Texts no_plugin = {"getPluginCreator could not find plugin: {op} version",
+                           "getPluginCreator could not find plugin {op} version",
+                           "getPluginCreator() could not find Plugin {op} version",
+                           "Cannot find plugin: {op}, version",
+                           "No importer registered for op: {op}. Attempting",
+                           "No importer registered for op: {op}"};
+  const Texts register_library = {
+      "register the library that implements it before creating the session: register_custom_ops_library, "
+      "RegisterCustomOpsLibrary",
+      "ai.onnx.contrib and text operators come from onnxruntime-extensions, mmdeploy and mmcv from their own "
+      "packages, and trt.plugins needs TensorRT",
+      "or export the model again with standard operators only"};
+  return {
+      {.name = "no-kernel",
+       .patterns = {"Could not find an implementation for the node {*node}:{op}({#since})",
+                    "Could not find an implementation for {op}({#since}) node with name {node}",
+                    "Could not find an implementation for {op}({#since}) node",
+                    "Failed to find kernel for {op}({#since})", "Kernel not found ... op_type: {op}",
+                    "cannot resolve operator {op} with opsets"},
+       .subject = "{op}",
+       .causes = {{Code::operator_unsupported,
+                   "this ONNX Runtime has no kernel for {op}[[ (version {since})]] in the element types that "
+                   "the model uses",
+                   {"change the types around it: float64, int64, float16 and bfloat16 have fewer kernels "
+                    "than float32, and ConvInteger wants "
+                    "uint8 weights (QuantType.QUInt8)",
+                    "upgrade ONNX Runtime, or export at another opset, 7 at the least"}}}},
+
+      {.name = "newer-built-in",
+       .patterns = unregistered,
+       .when = [](const Facts& facts) { return facts.contains("domain") && is_built_in(facts); },
+       .subject = "{op}",
+       .causes = {{Code::operator_unsupported,
+                   "this ONNX Runtime does not have {op} of its own domain {domain}: the model was optimised "
+                   "for a newer or another build",
+                   {"upgrade ONNX Runtime, or use the model as it was before it was optimised"}}}},
+
+      {.name = "custom-operator",
+       .patterns = unregistered + Texts{"No opset import for domain {domain}"},
+       .when = [](const Facts& facts) { return !fact(facts, "op").ends_with("(-1)"); },
+       .subject = "{op|domain|the operator}",
+       .causes = {{Code::custom_operator_missing,
+                   "the model uses a custom operator[[, {op},]][[ of the domain {domain},]] which no "
+                   "registered library provides",
+                   register_library}}},
+
+      {.name = "unregistered",
+       .patterns = {"{op}(-1) is not a registered function/op", "{op} is not a registered function/op"},
+       .depth = Depth::symptom,
+       .subject = "{op}",
+       .causes = {{Code::custom_operator_missing,
+                   "the model uses a custom operator, {op}, which no registered library provides",
+                   register_library}}},
+
+      {.name = "not-in-opset",
+       .patterns = no_schema + Texts{"Op registered for {op} is deprecated in domain_version of {#opset}"},
+       .when = is_standard,
+       .subject = "{op}",
+       .causes = {{Code::operator_unsupported,
+                   "{op} is not in opset {opset}, which the model declares[[; ONNX has it from opset "
+                   "{introduced}]]",
+                   {"export the model again at an opset that has {op}; changing the number alone does not "
+                    "convert it"}}}},
+
+      {.name = "not-standard",
+       .patterns = no_schema,
+       .subject = "{op}",
+       .causes = {{Code::operator_unsupported,
+                   "{op} is not an operator of opset {opset} that this ONNX Runtime knows",
+                   {"upgrade ONNX Runtime, or export the model again with standard operators only"}},
+                  {Code::custom_operator_missing, "{op} is a custom operator or a TensorRT plugin",
+                   register_library}},
+       .doctor = "ortkit inspect MODEL"},
+
+      {.name = "custom-library",
+       .patterns = {"Entry point RegisterCustomOps not found in library",
+                    "Failed to get symbol RegisterCustomOps",
+                    "RegisterCustomOpsLibrary: Failed to load library",
+                    "Custom operators in onnxruntime-extensions are not enabled"},
+       .subject = "RegisterCustomOps",
+       .causes = {{Code::custom_operator_missing,
+                   "the custom operators were not registered: their library did not load, or does not export "
+                   "RegisterCustomOps",
+                   {"give the full path of a library that exports it with extern \"C\"; check it with: "
+                    "ortkit doctor --library FILE"}}}},
+
+      {.name = "tensorrt-lacks-operator",
+       .patterns = no_plugin,
+       .near = {"Plugin not found", "could not find plugin", "Cannot find plugin", "Plugin was not found",
+                "UNSUPPORTED_NODE", "Failed to parse"},
+       .when = is_standard,
+       .subject = "{op}",
+       .causes = {{Code::operator_unsupported,
+                   "this TensorRT does not implement the standard operator {op}; it speaks of a plugin only "
+                   "because that is its last resort",
+                   {"upgrade TensorRT, or export the model without {op}",
+                    "or let CUDA take that node: ortkit run MODEL --backend tensorrt,cuda,cpu"}}}},
+
+      {.name = "tensorrt-lacks-plugin",
+       .patterns = no_plugin,
+       .near = {"Plugin not found", "could not find plugin", "Cannot find plugin", "Plugin was not found",
+                "UNSUPPORTED_NODE", "Failed to parse"},
+       .subject = "{op}",
+       .causes =
+           {{Code::custom_operator_missing,
+             "the model needs the TensorRT plugin {op}, which is not registered",
+             {"for TensorRT's own plugins, call initLibNvInferPlugins (trt.init_libnvinfer_plugins) first",
+              "for another, load its library: trtexec --plugins=FILE, or trt_extra_plugin_lib_paths"}}}},
+
+      {.name = "tensorrt-lacks-something",
+       .patterns = {"Plugin not found, are the plugin name", "Plugin was not found in the plugin registry",
+                    "corresponding IPluginCreator not found"},
+       .depth = Depth::symptom,
+       .subject = "an operator",
+       .causes = {{Code::operator_unsupported,
+                   "this TensorRT does not implement one of the model's operators",
+                   {"upgrade TensorRT"}},
+                  {Code::custom_operator_missing,
+                   "the model needs a plugin that is not registered",
+                   {"call initLibNvInferPlugins, or load the plugin's library"}}},
+       .doctor = "ortkit inspect MODEL"},
+
+      {.name = "not-implemented",
+       .patterns = {": NOT_IMPLEMENTED : {*why}", "ErrorCode:NotImplemented] {*why}",
+                    "ORT_NOT_IMPLEMENTED - message: {*why}"},
+       .details = running_node(),
+       .depth = Depth::wrapper,
+       .subject = "{op|an operator}",
+       .causes = {{Code::operator_unsupported,
+                   "this ONNX Runtime does not implement something that the model uses[[: {why}]]",
+                   {"upgrade ONNX Runtime, or export the model with other types or another opset"}}}},
+  };
+}
+
+}  // namespace ortkit::diagnosis::log

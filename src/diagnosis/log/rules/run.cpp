@@ -1,0 +1,108 @@
+// A node failed, or the run was ended.
+
+#include "diagnosis/log/facts.hpp"
+#include "diagnosis/log/rules/messages.hpp"
+
+namespace ortkit::diagnosis::log {
+
+std::vector<Rule> run_rules() {
+  return {
+      {.name = "shapes-disagree",
+       .patterns = {"Attempting to broadcast an axis by a dimension other than 1",
+                    "cannot be reshaped to the requested shape", "MatMul dimension mismatch",
+                    "GEMM: Dimension mismatch", "Non concat axis dimensions must match",
+                    "operand cannot broadcast on dim", "invalid expand shape",
+                    "Input channels C is not equal to kernel channels", "Status Message: Invalid input shape",
+                    "Shape mismatch attempting to re-use buffer", "Broadcast dimension mismatch",
+                    "X num_dims does not match W num_dims",
+                    "The number of input's channels should be equal to filter's channels",
+                    "condition operand cannot broadcast", "Can broadcast 0 by 0 or 1"},
+       .details =
+           running_node() + Texts{"other than 1. {#a} by {#b}", "Input shape:{*from}, requested shape:{*to}"},
+       .subject = "{op|an input}",
+       .causes = {{Code::input_mismatch,
+                   "the shapes that reach {op|a node}[[ '{node}']] do not fit[[ ({a} against {b})]][[ "
+                   "({from} into {to})]]: the model does not take inputs of this size",
+                   {"try the size that the model was exported with; many need a multiple of 32, a least or "
+                    "greatest length, or inputs of equal length",
+                    "if it should take any size, the export fixed one inside it: export it again with "
+                    "dynamic shapes"}}}},
+
+      {.name = "index-out-of-range",
+       .patterns = {"indices element out of data bounds", "Out of range value in index tensor",
+                    "invalid index found, index =", "invalid indice found"},
+       .details = running_node() + Texts{"idx={#index} must be within the inclusive range {*range}"},
+       .subject = "{op|an input}",
+       .causes = {{Code::input_mismatch,
+                   "an index[[, {index},]] that reaches {op|a node}[[ '{node}']] is out of range[[ {range}]]",
+                   {"check the values of the integer inputs: use the model's own tokeniser, and cut "
+                    "sequences to the length that it takes"}}}},
+
+      {.name = "device-fault",
+       .patterns = {"illegal memory access was encountered", "cudaErrorIllegalAddress",
+                    "unspecified launch failure", "device-side assert triggered", "misaligned address",
+                    "illegal instruction was encountered"},
+       .details = running_node(),
+       .depth = Depth::symptom,
+       .subject = "{op|a GPU kernel}",
+       .causes = {{Code::run_failed,
+                   "a GPU kernel faulted, and every later CUDA call in the process fails with it",
+                   {"run the same inputs on the CPU, which checks indices and shapes",
+                    "check that bound buffers outlive the run and are on the right GPU; "
+                    "CUDA_LAUNCH_BLOCKING=1 shows the node at fault"}}}},
+
+      {.name = "device-lost",
+       .patterns = {"887A0005", "887A0006", "887A0020", "DXGI_ERROR_DEVICE_",
+                    "launch timed out and was terminated", "VK_ERROR_DEVICE_LOST"},
+       .near = {"Exception", "0x887A", "_ERROR_DEVICE_", "timed out"},
+       .depth = Depth::symptom,
+       .subject = "GPU",
+       .causes = {{Code::run_failed,
+                   "the system reset the GPU, because a kernel ran too long or its memory ran out",
+                   {"use smaller inputs, update the driver, and do not run one DirectML session from two "
+                    "threads"}}}},
+
+      {.name = "terminated",
+       .patterns = {"Exiting due to terminate flag being set to true", "canceled due to user request",
+                    "canceled by user request"},
+       .subject = "the run",
+       .causes = {{Code::cancelled,
+                   "the program asked ONNX Runtime to stop",
+                   {"the flag stays set: clear it, or use new run options, before the next run"}}}},
+
+      {.name = "node-failed",
+       .patterns = {"Non-zero status code returned while running {op} node"},
+       .details = {"node. Name:{*node} Status Message: {*why}"},
+       .depth = Depth::wrapper,
+       .subject = "{op}",
+       .causes = {{Code::run_failed,
+                   "the {op} node[[ '{node}']] failed[[: {why}]]",
+                   {"check the shapes and values of the inputs; on another backend, try the same inputs on "
+                    "the CPU"}}}},
+
+      {.name = "illegal-instruction",
+       .patterns = {"Illegal instruction (core dumped)", "`Illegal instruction` is detected", "signal SIGILL",
+                    "code 0xC000001D"},
+       .near = {"onnx", "paddle"},
+       .depth = Depth::symptom,
+       .subject = "the processor",
+       .causes = {{Code::library_architecture,
+                   "the build uses instructions, such as AVX, that this processor or virtual machine lacks",
+                   {"take a build without them (Paddle's is called noavx), or pass the host's processor "
+                    "through to the virtual machine"}}}},
+
+      {.name = "crashed",
+       .patterns = {"Segmentation fault", "EXCEPTION_ACCESS_VIOLATION", "AccessViolationException",
+                    "signal SIGSEGV", "SIGSEGV (", "fatal exception: access violation"},
+       .near = {"onnxruntime", "paddle", "nvinfer"},
+       .depth = Depth::wrapper,
+       .subject = "the runtime",
+       .causes = {{Code::runtime_crashed,
+                   "the process crashed in or near the inference runtime",
+                   {"tell the model from the program by running it alone: ortkit run MODEL --random",
+                    "check that the environment, the names and the buffers outlive the run; on Windows, "
+                    "update the Visual C++ runtime"}}}},
+  };
+}
+
+}  // namespace ortkit::diagnosis::log
