@@ -7,27 +7,16 @@
 #include "session/memory_use.hpp"
 #include "session/ort_options.hpp"
 #include "session/plain_run.hpp"
-#include "tensor/shape.hpp"
+#include "session/ranges.hpp"
 
 namespace ortkit {
 namespace {
 
-// An input that does not fit the model counts as not given: the run has more to say about it.
-std::vector<Shape> shapes_of(const Values& inputs, std::span<const ValueSpec> specs) {
-  std::vector<Shape> shapes;
-  for (const ValueSpec& spec : specs) {
-    const Value* value = inputs.find(spec.name);
-    const bool counts =
-        value != nullptr && value->kind() == Kind::tensor && tensor::fits(spec, value->shape());
-    shapes.push_back(counts ? value->shape() : Shape());
-  }
-  return shapes;
-}
-
 // Calls `run` with the session's engine, and again with the next one if it fails and may fall back.
 template <class Run>
 void run_or_fall_back(session::Core& core, const Values& inputs, const Run& run) {
-  const auto shapes = core.watches_shapes() ? shapes_of(inputs, core.ports().inputs) : std::vector<Shape>();
+  const auto shapes =
+      core.watches_shapes() ? session::shapes_of(inputs, core.ports().inputs) : std::vector<Shape>();
   const std::shared_ptr<const session::Engine> engine = core.engine();
   try {
     core.admit(*engine, shapes);

@@ -10,7 +10,6 @@
 #include <mutex>
 #include <thread>
 
-#include "backends/profile.hpp"
 #include "base/text.hpp"
 #include "graph/walk.hpp"
 #include "session/load.hpp"
@@ -160,12 +159,7 @@ void Reference::make_samples(const std::vector<ValueSpec>& inputs, const ShapePr
         recipe.shapes[input.name] = range->second.opt;
     }
     samples_.push_back(tensor::generate(inputs, recipe).values);
-    for (const auto& [name, range] : profile.inputs) {
-      const Value* value = samples_.back().find(name);
-      if (value != nullptr && !backends::covers(range, value->shape())) {
-        throw Error(session::outside_range(name, value->shape(), profile, model, false));
-      }
-    }
+    session::check_in_range(profile, inputs, session::shapes_of(samples_.back(), inputs), model, false);
   }
 }
 

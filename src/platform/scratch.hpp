@@ -39,7 +39,9 @@ class ScratchFolder {
   static void sweep(const std::filesystem::path& parent);
 
  private:
+  void create();
   void start_watcher();
+  void stop_watcher() const;
 
   std::filesystem::path path_;
   std::intptr_t handle_ = -1;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "backends/profile.hpp"
 #include "base/finding.hpp"
 #include "base/text.hpp"
 #include "graph/read.hpp"
@@ -94,13 +93,7 @@ std::shared_ptr<const Engine> Core::engine_for_binding() const {
 
 void Core::admit(const Engine& engine, std::span<const Shape> shapes) const {
   if (engine.backend != profiled_backend_) return;  // a run has fallen back since
-  for (std::size_t i = 0; i < shapes.size(); ++i) {
-    const std::string& name = ports_.inputs[i].name;
-    const auto range = profile_.inputs.find(name);
-    if (shapes[i].empty() || range == profile_.inputs.end() || backends::covers(range->second, shapes[i]))
-      continue;
-    throw Error(outside_range(name, shapes[i], profile_, source_name_, origin_ == Origin::compiled));
-  }
+  check_in_range(profile_, ports_.inputs, shapes, source_name_, origin_ == Origin::compiled);
 }
 
 void Core::record(std::span<const Shape> shapes) {

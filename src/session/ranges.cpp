@@ -72,22 +72,37 @@ ShapeProfile profile_among(std::span<const Backend> backends) {
   return {};
 }
 
-Finding outside_range(const std::string& input, const Shape& shape, const ShapeProfile& profile,
-                      std::string_view model, bool is_compiled) {
-  const ShapeRange& range = profile.inputs.at(input);
-  const std::string word = text::shell_word(model);
-  std::string widen = fmt::format("widen the profile: ortkit profile {} -o PROFILE --from PROFILE", word);
-  for (const auto& [name, other] : profile.inputs) {
-    widen +=
-        " --shape " + text::shell_word(name + "=" + tensor::format_dims(name == input ? shape : other.opt));
+void check_in_range(const ShapeProfile& profile, std::span<const ValueSpec> inputs,
+                    std::span<const Shape> shapes, std::string_view model, bool is_compiled) {
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const auto found = profile.inputs.find(inputs[i].name);
+    if (shapes[i].empty() || found == profile.inputs.end() || backends::covers(found->second, shapes[i]))
+      continue;
+    const std::string word = text::shell_word(model);
+    std::vector fix{fmt::format("widen the profile: ortkit profile {} -o PROFILE --from PROFILE", word)};
+    for (std::size_t j = 0; j < shapes.size(); ++j) {
+      if (shapes[j].empty() || !backends::needs_range(inputs[j])) continue;
+      fix.front() += " --shape " + text::shell_word(inputs[j].name + "=" + tensor::format_dims(shapes[j]));
+    }
+    if (is_compiled) fix.push_back(fmt::format("then compile {} again with it", word));
+    const auto& [name, range] = *found;
+    throw Error({.code = Code::shape_profile,
+                 .subject = name,
+                 .summary = fmt::format("input '{}' is {}, but the shape profile covers {} to {}", name,
+                                        shapes[i], range.min, range.max),
+                 .fix = std::move(fix)});
   }
-  Finding finding{.code = Code::shape_profile,
-                  .subject = input,
-                  .summary = fmt::format("input '{}' is {}, but TensorRT's engine was built for {} to {}",
-                                         input, shape, range.min, range.max),
-                  .fix = {std::move(widen)}};
-  if (is_compiled) finding.fix.push_back(fmt::format("then compile {} again with it", word));
-  return finding;
+}
+
+std::vector<Shape> shapes_of(const Values& values, std::span<const ValueSpec> inputs) {
+  std::vector<Shape> shapes;
+  for (const ValueSpec& input : inputs) {
+    const Value* value = values.find(input.name);
+    const bool fits =
+        value != nullptr && value->kind() == Kind::tensor && tensor::fits(input, value->shape());
+    shapes.push_back(fits ? value->shape() : Shape());
+  }
+  return shapes;
 }
 
 }  // namespace ortkit::session

@@ -7,6 +7,7 @@
 #include "ortkit/error.hpp"
 #include "ortkit/options.hpp"
 #include "ortkit/profile.hpp"
+#include "ortkit/value.hpp"
 #include "session/model_file.hpp"
 
 /// TensorRT builds an engine for a range of shapes, and left alone would build another, for minutes, inside
@@ -26,8 +27,12 @@ void settle_profile(std::vector<Backend>& backends, const ModelFile& model, cons
 /// The profile of the listed backend that takes one. Empty if there is none.
 ShapeProfile profile_among(std::span<const Backend> backends);
 
-/// The `shape-profile` finding for an input outside its range. `model` is the source's file.
-Finding outside_range(const std::string& input, const Shape& shape, const ShapeProfile& profile,
-                      std::string_view model, bool is_compiled);
+/// Throws `shape-profile` if one of `shapes`, which go with `inputs`, is outside its range. Empty ones are
+/// skipped. `model` names the source's file, for the command that widens the profile.
+void check_in_range(const ShapeProfile& profile, std::span<const ValueSpec> inputs,
+                    std::span<const Shape> shapes, std::string_view model, bool is_compiled);
+
+/// The shapes of `values`, in the order of `inputs`. One that is absent, or does not fit its input, is empty.
+std::vector<Shape> shapes_of(const Values& values, std::span<const ValueSpec> inputs);
 
 }  // namespace ortkit::session

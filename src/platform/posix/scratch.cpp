@@ -70,11 +70,21 @@ ScratchFolder::ScratchFolder(const std::filesystem::path& parent, Cleaner cleane
   std::random_device random;
   path_ =
       std::filesystem::absolute(parent) / fmt::format(".{:08x}{:08x}{}", random(), random(), scratch_suffix);
+  if (cleaner == Cleaner::watcher) start_watcher();
+  try {
+    create();
+  } catch (const Error&) {
+    stop_watcher();
+    throw;
+  }
+}
+
+void ScratchFolder::create() {
   // Another process's sweep can take the folder in the moment before it is locked.
   while (handle_ < 0) {
-    if (::mkdir(path_.c_str(), 0700) != 0) cannot_create_in(parent);
+    if (::mkdir(path_.c_str(), 0700) != 0) cannot_create_in(path_.parent_path());
     const int descriptor = ::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0 && errno != ENOENT) cannot_create_in(parent);
+    if (descriptor < 0 && errno != ENOENT) cannot_create_in(path_.parent_path());
     if (descriptor < 0) continue;
     if (!take_lock(descriptor, LOCK_EX) || is_still_at(descriptor, path_)) {
       handle_ = descriptor;
@@ -82,13 +92,16 @@ ScratchFolder::ScratchFolder(const std::filesystem::path& parent, Cleaner cleane
       ::close(descriptor);
     }
   }
-  if (cleaner == Cleaner::watcher) start_watcher();
 }
 
 ScratchFolder::~ScratchFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
   ::close(static_cast<int>(handle_));
+  stop_watcher();
+}
+
+void ScratchFolder::stop_watcher() const {
   if (watcher_ < 0) return;
   ::kill(static_cast<pid_t>(watcher_), SIGKILL);
   ::waitpid(static_cast<pid_t>(watcher_), nullptr, 0);
@@ -105,11 +118,11 @@ void ScratchFolder::start_watcher() {
   const long descriptors = std::min(::sysconf(_SC_OPEN_MAX), 4096L);
   watcher_ = ::fork();
   if (watcher_ < 0) ::close(ends[1]);
+  if (watcher_ > 0) ::setpgid(static_cast<pid_t>(watcher_), 0);  // out of the reach of Ctrl-C
   if (watcher_ != 0) {
     lifeline_ = ends[1];
     return;
   }
-  ::setsid();  // out of the reach of Ctrl-C
   ::close(ends[1]);
   for (int descriptor = STDERR_FILENO + 1; descriptor < descriptors; ++descriptor) {
     if (descriptor != ends[0]) ::close(descriptor);
