@@ -1,0 +1,187 @@
+// Machines that are not at hand, staged as files in a folder.
+#include <gmock/gmock.h>
+
+#include <map>
+
+#include "diagnosis/machine/checks.hpp"
+#include "platform/file.hpp"
+#include "support/findings.hpp"
+#include "support/paths.hpp"
+
+namespace ortkit::diagnosis::machine {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+MATCHER_P2(Says, code, words, "") { return arg.code == code && to_string(arg).find(words) != std::string::npos; }
+
+class Staged : public testing::Test {
+ protected:
+  Staged() {
+    host.architecture = loader::Host::fresh().architecture;
+    host.root = root.path();
+    host.environment = [this](const std::string& name) { return variables.contains(name) ? std::optional(variables[name]) : std::nullopt; };
+  }
+
+  std::filesystem::path place(const std::string& binary, const std::string& path) const {
+    return root.write(path, *platform::read_text(test::in_build("binaries/" + binary)));
+  }
+
+  std::vector<Finding> library(const std::string& binary) const { return check_library(host, place(binary, "app/" + binary), {}).verdict.findings; }
+
+  test::Scratch root;
+  std::map<std::string, std::string> variables;
+  loader::Host host;
+};
+
+// ONNX Runtime with all of CUDA 13's libraries, on a machine that has no driver yet.
+class StagedGpu : public Staged {
+ protected:
+  StagedGpu() {
+    setup = {.runtime = place("libonnxruntime.so.1", "ort/libonnxruntime.so.1"), .backend = "cuda"};
+    for (const char* name : {"libonnxruntime_providers_shared.so", "libonnxruntime_providers_cuda.so"}) place(name, std::string("ort/") + name);
+    place("libcudart.so.13", "usr/lib/libcudart.so.13");
+  }
+
+  void add_library(const std::string& version, const std::string& folder = "usr/lib") const {
+    std::filesystem::create_symlink(place("libcuda.so.1", folder + "/libcuda.so." + version), root / (folder + "/libcuda.so.1"));
+  }
+
+  void add_module(const std::string& version, const std::string& model = "Tesla T4") const {
+    root.write("proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module  " + version + "  Sat Aug 19 2023\n");
+    root.write("proc/driver/nvidia/gpus/0000:01:00.0/information", "Model: \t " + model + '\n');
+    root.write("dev/nvidia0", "");
+  }
+
+  std::vector<Finding> findings() const { return check_all(host, setup).findings; }
+
+  machine::Setup setup;
+};
+
+TEST_F(StagedGpu, FilesInOrderStillSayWhatWasNotChecked) {
+  add_module("580.65.06");
+  add_library("580.65.06");
+  const Verdict verdict = check_all(host, setup);
+  EXPECT_THAT(verdict.findings, IsEmpty());
+  EXPECT_THAT(verdict.notes, ElementsAre(testing::StartsWith("not checked")));
+}
+
+TEST_F(StagedGpu, NoDriverIsNotAnOldDriver) {
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "shows no NVIDIA GPU")));
+  root.write("sys/bus/pci/devices/0000:01:00.0/vendor", "0x10de\n");
+  root.write("sys/bus/pci/devices/0000:01:00.0/class", "0x030000\n");
+  root.write("etc/os-release", "ID=ubuntu\nID_LIKE=debian\n");
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "driver 580 or later and restart: sudo ubuntu-drivers")));
+  add_module("580.65.06");
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "kernel module is loaded, but")));
+}
+
+TEST_F(StagedGpu, WslTakesItsDriverFromWindows) {
+  root.write("proc/sys/kernel/osrelease", "5.15.1-microsoft-standard-WSL2\n");
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "in Windows, and none inside WSL")));
+}
+
+TEST_F(StagedGpu, AContainerWithoutTheGpu) {
+  root.write(".dockerenv", "");
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "--gpus all")));
+  add_library("580.65.06");
+  variables["KUBERNETES_SERVICE_HOST"] = "cluster";
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "nvidia.com/gpu")));
+}
+
+TEST_F(StagedGpu, AStubDriver) {
+  std::filesystem::create_symlink(place("libcuda.so.1", "usr/local/cuda/lib64/stubs/libcuda.so"), root / "usr/lib/libcuda.so.1");
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "the toolkit's stub")));
+}
+
+TEST_F(StagedGpu, AnOldDriver) {
+  add_module("535.104.05");
+  add_library("535.104.05");
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::driver_too_old, "driver 535.104.05 is too old for CUDA 13")));
+}
+
+TEST_F(StagedGpu, ADriverUpdatedWithoutARestart) {
+  add_module("580.65.06");
+  add_library("590.44.01");
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::driver_mismatch, "is 590.44.01, but its kernel module is 580.65.06")));
+}
+
+TEST_F(StagedGpu, TheCompatibilityDriverServesOnlyDataCentreGpus) {
+  add_library("580.65.06", "usr/local/cuda/compat");
+  variables["LD_LIBRARY_PATH"] = (root / "usr/local/cuda/compat").string();
+  add_module("535.104.05");
+  EXPECT_THAT(findings(), IsEmpty());
+  add_module("535.104.05", "NVIDIA GeForce RTX 3090");
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::driver_mismatch, "compatibility package")));
+  add_module("590.44.01");
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::driver_mismatch, "compatibility package")));
+}
+
+TEST_F(StagedGpu, AVariableHidesTheGpu) {
+  add_module("580.65.06");
+  add_library("580.65.06");
+  variables["CUDA_VISIBLE_DEVICES"] = "";
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "unset CUDA_VISIBLE_DEVICES")));
+}
+
+TEST_F(StagedGpu, JetPackFixesTheVersions) {
+  root.write("etc/nv_tegra_release", "# R36 (release), REVISION: 4.3, GCID: 1, BOARD: generic\n");
+  root.write("dev/nvhost-gpu", "");
+  add_library("1.1");
+  std::filesystem::remove(root / "usr/lib/libcudart.so.13");
+  place("libcudart.so.12", "usr/local/cuda-12.6/lib64/libcudart.so.12");
+  const std::vector<Finding> found = findings();
+  ASSERT_THAT(found, ElementsAre(Says(Code::library_version, "ONNX Runtime for JetPack 6.1 or 6.2, which fixes CUDA 12")));
+  EXPECT_THAT(to_string(found.front()), testing::Not(testing::HasSubstr("pip install")));
+}
+
+TEST_F(StagedGpu, AToolkitOffThePathIsPreloadedUnlessThatIsTurnedOff) {
+  std::filesystem::remove(root / "usr/lib/libcudart.so.13");
+  const std::filesystem::path copy = place("libcudart.so.13", "usr/local/cuda-13.0/lib64/libcudart.so.13");
+  EXPECT_THAT(prepare_backend(host, setup).preloaded, ElementsAre(copy));
+  setup.packages = false;
+  EXPECT_THAT(prepare_backend(host, setup).preloaded, IsEmpty());
+  EXPECT_THAT(findings().front(), Says(Code::library_not_on_path, "cuda-13.0/lib64"));
+}
+
+TEST_F(StagedGpu, ALibraryThatIsLoadedAlreadyIsNotSought) {
+  std::filesystem::remove(root / "usr/lib/libcudart.so.13");
+  host.loaded = {place("libcudart.so.13", "torch/libcudart.so.13")};
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "")));
+}
+
+TEST_F(Staged, AnOldGlibc) {
+  place("glibc-2.36/libc.so.6", "usr/lib/libc.so.6");
+  EXPECT_THAT(library("libnew.so"), ElementsAre(Says(Code::system_runtime, "needs GLIBC_2.41 of libc.so.6, but this one ends at GLIBC_2.36")));
+}
+
+TEST_F(Staged, ANewGlibcRefusesAnExecutableStack) {
+  place("glibc-2.36/libc.so.6", "usr/lib/libc.so.6");
+  EXPECT_THAT(library("libstack.so"), IsEmpty());
+  place("glibc-2.41/libc.so.6", "usr/lib/libc.so.6");
+  EXPECT_THAT(library("libstack.so"), ElementsAre(Says(Code::library_invalid, "--clear-execstack")));
+}
+
+TEST_F(Staged, Musl) {
+  host.musl = true;
+  EXPECT_THAT(library("libglibc.so"), ElementsAre(Says(Code::system_runtime, "built for glibc, and this system has musl")));
+  place("libdep.so.1", "usr/local/lib/libdep.so.1");
+  EXPECT_THAT(library("libuser.so"), IsEmpty());
+}
+
+TEST_F(Staged, WindowsOwnRuntimeHidesTheOneOnPath) {
+  host.format = loader::Format::pe;
+  host.architecture = "x86_64";
+  variables["PATH"] = place("ort-1.30/onnxruntime.dll", "ort/onnxruntime.dll").parent_path().string();
+  EXPECT_THAT(library("app.exe"), ElementsAre(Says(Code::system_runtime, "winget install Microsoft.VCRedist.2015+.x64")));
+  place("vcruntime140.dll", "Windows/System32/vcruntime140.dll");
+  EXPECT_THAT(library("app.exe"), IsEmpty());
+  place("ort-1.10/onnxruntime.dll", "Windows/System32/onnxruntime.dll");
+  EXPECT_THAT(library("app.exe"), ElementsAre(Says(Code::runtime_too_old, "Windows' own onnxruntime.dll, version 1.10.0")));
+  place("ort-1.30/onnxruntime.dll", "app/onnxruntime.dll");
+  EXPECT_THAT(library("app.exe"), IsEmpty());
+}
+
+}  // namespace
+}  // namespace ortkit::diagnosis::machine
