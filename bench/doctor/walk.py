@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 
 def measure(command: list[str]) -> tuple[float, int, bytes]:
@@ -20,14 +21,21 @@ def measure(command: list[str]) -> tuple[float, int, bytes]:
 
 def main() -> None:
     ortkit, library, *folders = sys.argv[1:]
-    command = [ortkit, "doctor", "--json", "--library", library, *(f"--search={folder}" for folder in folders)]
+    command = [
+        ortkit,
+        "doctor",
+        "--json",
+        "--library",
+        library,
+        *(f"--search={folder}" for folder in folders),
+    ]
     runs = [measure(command) for _ in range(9)]
     links = json.loads(runs[0][2])["library"]["needs"]
     for link in links:
         links += link["needs"]
     paths = [library, *(link["path"] for link in links if "path" in link)]
-    files = {os.path.realpath(os.path.expanduser(path)) for path in paths}
-    print(f"{len(files)} files, {sum(map(os.path.getsize, files)) / 1e6:.0f} MB in all")
+    files = {Path(path).expanduser().resolve() for path in paths}
+    print(f"{len(files)} files, {sum(file.stat().st_size for file in files) / 1e6:.0f} MB in all")
     print(f"first {runs[0][0]:.3f} s, median {statistics.median(run[0] for run in runs):.3f} s")
     print(f"peak memory {max(run[1] for run in runs) / 1e6:.0f} MB")
 

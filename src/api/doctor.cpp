@@ -14,7 +14,7 @@ Diagnosis diagnosis_of(diagnosis::machine::Verdict verdict) {
 
 Diagnosis diagnose(const Backend& backend, const SessionOptions& options) {
   try {
-    const std::filesystem::path runtime = session::runtime_files_for(backend, options).front();
+    const std::filesystem::path runtime = session::runtime_file_for(backend, options);
     diagnosis::machine::Setup setup = session::setup_of(backend, runtime, std::nullopt, options);
     // Only the runtime itself can say that it lists CUDA and lacks the files. The others show in its bytes.
     if (setup.backend != "cuda" && setup.backend != "tensorrt" && setup.backend != "custom") {

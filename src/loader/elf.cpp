@@ -230,8 +230,8 @@ class ElfFile {
       std::string symbol = name_at(table.u32(i * stride));
       if (defined) {
         // An import without a version takes the default one, or the oldest.
-        binary_.exports.emplace(std::move(symbol),
-                                Export{file_.keep(tag.version), index < 0x8000 || index <= 0x8002});
+        add_export(binary_, std::move(symbol),
+                   Export{file_.keep(tag.version), index < 0x8000 || index <= 0x8002});
       } else {
         binary_.imports.push_back({std::move(symbol), file_.keep(tag.library), file_.keep(tag.version)});
       }

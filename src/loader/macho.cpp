@@ -60,7 +60,7 @@ void read_mach_symbols(Reader& file, const Block& table, const Block& names, std
     const std::uint64_t description = table.u16(at + 6);
     const std::uint64_t ordinal = description >> 8;  // others mean "anywhere" or "the program"
     if ((type & 0x0e) != 0) {
-      binary.exports.emplace(std::move(symbol), Export());
+      add_export(binary, std::move(symbol));
     } else if ((description & 0x40) == 0 && ordinal >= 1 && ordinal < 0xfe &&
                ordinal <= binary.needs.size()) {
       binary.imports.push_back({std::move(symbol), file.keep(binary.needs[ordinal - 1].name)});

@@ -113,12 +113,11 @@ class PeFile {
     if (head.u32(20) == 0) return;
     const Block functions = at_address(head.u32(28), std::min<std::uint64_t>(head.u32(20), 0x10000) * 4);
     for (std::uint64_t i = 0; i < functions.size() / 4; ++i) {
-      if (functions.u32(i * 4) != 0) binary_.exports.emplace(fmt::format("#{}", head.u32(16) + i), Export());
+      if (functions.u32(i * 4) != 0) add_export(binary_, fmt::format("#{}", head.u32(16) + i));
     }
     if (head.u32(24) == 0) return;
     const Block names = at_address(head.u32(32), head.u32(24) * 4);
-    for (std::uint64_t at = 0; at < names.size(); at += 4)
-      binary_.exports.emplace(name_at(names.u32(at)), Export());
+    for (std::uint64_t at = 0; at < names.size(); at += 4) add_export(binary_, name_at(names.u32(at)));
   }
 
   // Resources are a tree of type, name and language. The loader does not read them, so damage here is none.

@@ -23,6 +23,10 @@ std::string_view Block::text(std::uint64_t offset, std::size_t width) const {
   return rest.substr(0, rest.find('\0'));
 }
 
+void add_export(Binary& binary, std::string symbol, Export details) {
+  if (binary.exports.count(symbol) < 16) binary.exports.emplace(std::move(symbol), std::move(details));
+}
+
 Reader::Reader(const std::filesystem::path& path) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);

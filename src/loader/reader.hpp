@@ -66,6 +66,9 @@ class Reader {
 inline constexpr std::size_t most_needs = 1024;
 inline constexpr std::size_t longest_name = 4096;
 
+/// Leaves out a name that is there in many versions already, which would make every look-up slow.
+void add_export(Binary& binary, std::string symbol, Export details = {});
+
 void read_elf(Reader& file, Depth depth, Binary& binary);
 void read_pe(Reader& file, Depth depth, Binary& binary);
 void read_macho(Reader& file, Depth depth, std::string_view architecture, Binary& binary);

@@ -167,11 +167,12 @@ class Walker {
 
   // A library for another CPU is passed over, but any other bad file ends the search.
   std::shared_ptr<const Binary> attempt(const Candidate& candidate, Link& link) {
-    if (++attempts_ > most_attempts) {
+    effort_ += 1 + candidate.path.native().size() / 8;
+    if (effort_ > most_effort) {
       throw Error(
           {.code = Code::limit_exceeded,
            .subject = tree_.nodes[tree_.roots.back()].file(),
-           .summary = fmt::format("its libraries would be sought in more than {} places", most_attempts)});
+           .summary = "the places where its libraries would be sought add up to more than 8 MB of paths"});
     }
     Attempt& tried = link.trail.emplace_back(Attempt{candidate.rule, candidate.path});
     if (!is_present(candidate.path)) return nullptr;
@@ -193,7 +194,7 @@ class Walker {
     }
   }
 
-  static constexpr int most_attempts = 200'000;
+  static constexpr std::size_t most_effort = 1'000'000;
 
   const Host& host_;
   Shelf& shelf_;
@@ -207,7 +208,7 @@ class Walker {
   std::set<std::size_t> opened_;      // by a binary's own code
   std::map<std::size_t, std::vector<Need>> unlinked_;
   std::size_t linked_ = 0;
-  int attempts_ = 0;
+  std::size_t effort_ = 0;
 };
 
 }  // namespace

@@ -110,32 +110,37 @@ std::string provider_file(std::string_view name) {
 }
 
 std::vector<fs::path> runtime_candidates(const SessionOptions& options,
-                                         const std::function<bool(const fs::path&)>& ships) {
+                                         const std::function<bool(const fs::path&)>& ships,
+                                         std::size_t most) {
   if (const fs::path named = named_runtime(options); !named.empty())
     return {fs::absolute(loader::real_path(named))};
   const std::vector<Place> places = runtime_places(options.search);
   std::vector<fs::path> all;
+  std::vector<fs::path> shipping;
   for (const Place& place : places) {
     const fs::path library = loader::real_path(runtime_in(place.folder));
-    if (!library.empty() && std::ranges::count(all, library) == 0) all.push_back(library);
+    if (library.empty() || std::ranges::count(all, library) > 0) continue;
+    all.push_back(library);
+    if (ships(library)) shipping.push_back(library);
+    if (shipping.size() == most) break;
   }
   if (all.empty()) throw no_runtime_in(places);
   // If those that ship the backend will not load, that is the cause, and not what the others lack.
-  std::vector<fs::path> shipping;
-  std::ranges::copy_if(all, std::back_inserter(shipping), ships);
   return shipping.empty() ? all : shipping;
 }
 
 Runtime& find_runtime(const SessionOptions& options, const std::function<bool(const fs::path&)>& ships) {
   std::optional<Error> first_failure;
-  for (const fs::path& library : runtime_candidates(options, ships)) {
+  // The first nearly always loads, so a further one is sought only once it is needed.
+  for (std::size_t tried = 0;; ++tried) {
+    const std::vector<fs::path> candidates = runtime_candidates(options, ships, tried + 1);
+    if (tried >= candidates.size()) throw *first_failure;
     try {
-      return load_runtime(library, options);
+      return load_runtime(candidates[tried], options);
     } catch (const Error& error) {
       if (!first_failure) first_failure = error;
     }
   }
-  throw *first_failure;
 }
 
 }  // namespace ortkit::runtime

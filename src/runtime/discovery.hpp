@@ -29,11 +29,12 @@ std::vector<std::filesystem::path> python_package_folders();
 /// A provider library's file name on this platform: "cuda" gives "libonnxruntime_providers_cuda.so".
 std::string provider_file(std::string_view name);
 
-/// The runtime that `options` or ORT_DYLIB_PATH names. If neither does, those found whose file `ships`
-/// accepts, or else all of them, which will then say what they lack. Nothing is loaded. Throws
-/// `runtime-not-found`.
+/// The runtime that `options` or ORT_DYLIB_PATH names. If neither does, the first `most` found whose file
+/// `ships` accepts, or else all that were found, which will then say what they lack. Nothing is loaded.
+/// Throws `runtime-not-found`.
 std::vector<std::filesystem::path> runtime_candidates(
-    const SessionOptions& options, const std::function<bool(const std::filesystem::path&)>& ships);
+    const SessionOptions& options, const std::function<bool(const std::filesystem::path&)>& ships,
+    std::size_t most);
 
 /// The first of those that loads. Throws the first one's findings.
 Runtime& find_runtime(const SessionOptions& options,

@@ -68,8 +68,8 @@ Finding guess_from(const runtime::Failure& failure, const Backend& backend, cons
 
 }  // namespace
 
-std::vector<std::filesystem::path> runtime_files_for(const Backend& first, const SessionOptions& options) {
-  return runtime::runtime_candidates(options, shipping(first, options));
+std::filesystem::path runtime_file_for(const Backend& first, const SessionOptions& options) {
+  return runtime::runtime_candidates(options, shipping(first, options), 1).front();
 }
 
 runtime::Runtime& runtime_for(const Backend& first, const SessionOptions& options) {

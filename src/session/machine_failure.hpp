@@ -16,9 +16,9 @@ namespace ortkit::session {
 /// What starts the evidence that quotes ONNX Runtime.
 inline constexpr std::string_view ort_said = "ONNX Runtime said: ";
 
-/// The runtime files that a list of backends starting with `first` would try, in order. Throws `Error`.
-std::vector<std::filesystem::path> runtime_files_for(const Backend& first, const SessionOptions& options);
-/// Loads the first of them that loads, and prepares `first`. Throws `Error`.
+/// The runtime that a list of backends starting with `first` would try first. Throws `Error`.
+std::filesystem::path runtime_file_for(const Backend& first, const SessionOptions& options);
+/// Loads that one, or else the next that loads, and prepares `first`. Throws `Error`.
 runtime::Runtime& runtime_for(const Backend& first, const SessionOptions& options);
 
 /// What the machine's checks must know about a backend on a runtime that does or does not list it.

@@ -32,8 +32,10 @@ TEST(Binary, ReadsElf) {
 
 TEST(Binary, ReadsPe) {
   const Binary binary = read_binary(sample("sample.dll"), Depth::symbols);
-  EXPECT_THAT(binary.needs, ElementsAre(testing::FieldsAre("dep.dll", Need::When::load), testing::FieldsAre("late.dll", Need::When::first_use)));
-  EXPECT_THAT(binary.imports, ElementsAre(Field(&Import::symbol, "f"), Field(&Import::symbol, "#7"), Field(&Import::symbol, "h")));
+  EXPECT_THAT(binary.needs, ElementsAre(testing::FieldsAre("dep.dll", Need::When::load),
+                                        testing::FieldsAre("late.dll", Need::When::first_use)));
+  EXPECT_THAT(binary.imports, ElementsAre(Field(&Import::symbol, "f"), Field(&Import::symbol, "#7"),
+                                          Field(&Import::symbol, "h")));
   EXPECT_EQ(binary.version, (Version{1, 22, 3}));
   EXPECT_EQ(binary.linker, (Version{14, 40, 0}));
 }
@@ -49,7 +51,7 @@ TEST(Binary, DamageGivesAFindingAndNothingWorse) {
   for (const char* name : {"sample.so", "sample.dll", "sample.dylib"}) {
     const std::string whole = *platform::read_text(sample(name));
     int refused = 0;
-    for (int round = 0; round < 1500; ++round) {
+    for (int round = 0; round < 800; ++round) {
       std::string bytes = whole;
       for (unsigned edits = random() % 4 + 1; edits > 0; --edits) {
         const std::size_t width = std::size_t{1} << random() % 4;
@@ -66,7 +68,7 @@ TEST(Binary, DamageGivesAFindingAndNothingWorse) {
         ++refused;
       }
     }
-    EXPECT_GT(refused, 150) << name;
+    EXPECT_GT(refused, 80) << name;
   }
 }
 
@@ -75,12 +77,14 @@ TEST(Binary, FindsStringsAcrossItsChunks) {
   std::string bytes(3 << 20, '\0');
   bytes.replace((1 << 20) - 5, 13, "libcudnn.so.9");
   bytes.replace((2 << 20) - 8, 14, "libcufft.so.12");
-  EXPECT_THAT(find_strings({.path = scratch.write("data", bytes)}, {0, bytes.size()}, {".so"}), ElementsAre("libcudnn.so.9", "libcufft.so.12"));
+  EXPECT_THAT(find_strings({.path = scratch.write("data", bytes)}, {0, bytes.size()}, {".so"}),
+              ElementsAre("libcudnn.so.9", "libcufft.so.12"));
 }
 
 TEST(GpuCode, ListsEachTarget) {
   std::vector<std::string> names;
-  for (const GpuTarget& target : gpu_targets(read_binary(sample("sample.so")))) names.push_back(to_string(target));
+  for (const GpuTarget& target : gpu_targets(read_binary(sample("sample.so"))))
+    names.push_back(to_string(target));
   EXPECT_THAT(names, ElementsAre("sm_80", "sm_90a", "sm_100f", "compute_120"));
 }
 

@@ -6,7 +6,15 @@ from harness import BUILD, ortkit, run
 
 
 def check(library, *arguments, env=None, cwd=None):
-    return ortkit("doctor", "--library", library, "--json", *arguments, env={"LD_LIBRARY_PATH": None, **(env or {})}, cwd=cwd)
+    return ortkit(
+        "doctor",
+        "--library",
+        library,
+        "--json",
+        *arguments,
+        env={"LD_LIBRARY_PATH": None, **(env or {})},
+        cwd=cwd,
+    )
 
 
 def links(result):
@@ -35,7 +43,9 @@ def check_against_dlopen(library, env=None, cwd=None):
             files = {Path(cwd or "", path).resolve() for path in paths}
             return {file for file in files if file.parts[1] not in {"lib", "lib64", "usr"}}
 
-        assert own([library, *(link["path"] for link in links(result).values())]) == own(real.stdout.splitlines())
+        assert own([library, *(link["path"] for link in links(result).values())]) == own(
+            real.stdout.splitlines()
+        )
     elif "cannot open shared object file" in real.stdout:
         assert Path(real.stdout.split(":")[0]).name in [subject for _, subject in faults(result)]
     return result

@@ -3,10 +3,10 @@
 import subprocess
 
 import pytest
-from loading import check, check_against_dlopen, faults, links
 
 from binaries import elf, for_another_cpu
 from harness import ortkit
+from loader.loading import check, check_against_dlopen, faults, links
 
 DEP = "libdep.so.1"
 
@@ -30,7 +30,10 @@ def test_rpath_comes_before_the_variable(tmp_path, copies):
 def test_runpath_comes_after_the_variable(tmp_path, copies):
     top = elf(tmp_path / "top.so", needs=[DEP], runpath="${ORIGIN}/a")
     assert winner(check_against_dlopen(top)) == (copies[0], "RUNPATH")
-    assert winner(check_against_dlopen(top, {"LD_LIBRARY_PATH": tmp_path / "b"})) == (copies[1], "LD_LIBRARY_PATH")
+    assert winner(check_against_dlopen(top, {"LD_LIBRARY_PATH": tmp_path / "b"})) == (
+        copies[1],
+        "LD_LIBRARY_PATH",
+    )
 
 
 def test_rpath_is_inherited(tmp_path, copies):
@@ -65,7 +68,9 @@ def test_a_loaded_library_wins_by_its_name(tmp_path, copies):
 
 def test_an_empty_entry_is_the_working_directory(tmp_path, copies):
     top = elf(tmp_path / "top.so", needs=[DEP])
-    assert winner(check_against_dlopen(top, {"LD_LIBRARY_PATH": "/nowhere;"}, tmp_path / "b"))[0] == f"./{DEP}"
+    assert (
+        winner(check_against_dlopen(top, {"LD_LIBRARY_PATH": "/nowhere;"}, tmp_path / "b"))[0] == f"./{DEP}"
+    )
 
 
 def test_a_need_with_a_slash_is_a_path(tmp_path, copies):
@@ -74,7 +79,10 @@ def test_a_need_with_a_slash_is_a_path(tmp_path, copies):
 
 
 def test_the_cache_finds_the_systems_libraries_unless_nodefaultlib(tmp_path):
-    assert winner(check_against_dlopen(elf(tmp_path / "top.so", needs=["libutil.so.1"])), "libutil.so.1")[1] == "ld.so.cache"
+    assert (
+        winner(check_against_dlopen(elf(tmp_path / "top.so", needs=["libutil.so.1"])), "libutil.so.1")[1]
+        == "ld.so.cache"
+    )
     barred = elf(tmp_path / "barred.so", needs=["libutil.so.1"], flags=["-Wl,-z,nodefaultlib"])
     assert check_against_dlopen(barred).status == 4
 
@@ -96,7 +104,12 @@ def test_another_architecture_is_passed_over_and_named_if_it_is_all_there_is(tmp
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [(b"", "empty"), (b"libdep.so.1.2", "symbolic link"), (b"version https://git-lfs.github.com/spec/v1\n", "LFS"), (None, "cut short")],
+    [
+        (b"", "empty"),
+        (b"libdep.so.1.2", "symbolic link"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "LFS"),
+        (None, "cut short"),
+    ],
 )
 def test_a_bad_file_ends_the_search(tmp_path, copies, content, words):
     bad = tmp_path / "a" / DEP
@@ -108,7 +121,12 @@ def test_a_bad_file_ends_the_search(tmp_path, copies, content, words):
 
 def test_symbols_are_checked_against_the_copy_that_wins(tmp_path):
     elf(tmp_path / "a" / DEP, defines=["old"])
-    top = elf(tmp_path / "top.so", uses=["newer"], needs=[elf(tmp_path / "b" / DEP, defines=["newer"])], runpath="$ORIGIN/b")
+    top = elf(
+        tmp_path / "top.so",
+        uses=["newer"],
+        needs=[elf(tmp_path / "b" / DEP, defines=["newer"])],
+        runpath="$ORIGIN/b",
+    )
     assert check_against_dlopen(top).status == 0
     result = check_against_dlopen(top, {"LD_LIBRARY_PATH": tmp_path / "a"})
     assert faults(result) == [("library-mixed", DEP)]
@@ -118,7 +136,9 @@ def test_symbols_are_checked_against_the_copy_that_wins(tmp_path):
 
 def test_symbols_are_read_without_section_headers(tmp_path):
     dep = elf(tmp_path / DEP, defines=["f", "g"], flags=["-Wl,--hash-style=gnu"])
-    top = elf(tmp_path / "top.so", uses=["f", "g"], needs=[dep], runpath="$ORIGIN", flags=["-Wl,--hash-style=sysv"])
+    top = elf(
+        tmp_path / "top.so", uses=["f", "g"], needs=[dep], runpath="$ORIGIN", flags=["-Wl,--hash-style=sysv"]
+    )
     for file in [dep, top]:
         content = file.read_bytes()
         file.write_bytes(content[:40] + bytes(8) + content[48:60] + bytes(4) + content[64:])
@@ -135,7 +155,12 @@ def test_a_symbol_may_come_from_a_sibling_or_the_c_library_or_be_weak(tmp_path):
 
 
 def test_a_symbol_version_must_be_defined(tmp_path):
-    top = elf(tmp_path / "top.so", uses=["f"], needs=[elf(tmp_path / DEP, defines=["f"], version="DEP_2")], runpath="$ORIGIN")
+    top = elf(
+        tmp_path / "top.so",
+        uses=["f"],
+        needs=[elf(tmp_path / DEP, defines=["f"], version="DEP_2")],
+        runpath="$ORIGIN",
+    )
     assert check_against_dlopen(top).status == 0
     elf(tmp_path / DEP, defines=["f"], version="DEP_1")
     result = check_against_dlopen(top)
@@ -174,8 +199,16 @@ def test_every_fault_is_named_at_once(tmp_path):
     elf(tmp_path / "libbeside.so")
     (tmp_path / "lib/libdangling.so").symlink_to("gone")
     names = ["libabsent.so", "libold.so.2", "libunlinked.so.3", "libbeside.so", "libdangling.so"]
-    result = check_against_dlopen(elf(tmp_path / "top.so", needs=names, runpath="$ORIGIN/lib"), {"LD_LIBRARY_PATH": "/no/such"})
-    codes = ["library-missing", "library-version", "library-not-on-path", "library-not-on-path", "library-missing"]
+    result = check_against_dlopen(
+        elf(tmp_path / "top.so", needs=names, runpath="$ORIGIN/lib"), {"LD_LIBRARY_PATH": "/no/such"}
+    )
+    codes = [
+        "library-missing",
+        "library-version",
+        "library-not-on-path",
+        "library-not-on-path",
+        "library-missing",
+    ]
     assert faults(result) == list(zip(codes, names, strict=True))
     assert "sought in LD_LIBRARY_PATH: /no/such (no such folder)" in result.finding["evidence"]
     assert all(finding["fix"] for finding in result.json["findings"])
@@ -185,13 +218,18 @@ def test_the_suggested_command_mends_it(tmp_path):
     folder = tmp_path / "it's here"
     top = elf(folder / "top.so", needs=[elf(folder / DEP)])
     command = check(top).finding["fix"][0]
-    path = subprocess.run(["sh", "-c", f'{command}; printf %s "$LD_LIBRARY_PATH"'], env={}, capture_output=True, text=True).stdout
+    path = subprocess.run(
+        ["sh", "-c", f'{command}; printf %s "$LD_LIBRARY_PATH"'], env={}, capture_output=True, text=True
+    ).stdout
     assert check_against_dlopen(top, {"LD_LIBRARY_PATH": path}).status == 0
 
 
 def test_a_search_folder_counts_as_the_start_of_the_path(tmp_path, copies):
     top = elf(tmp_path / "top.so", needs=[DEP])
-    assert winner(check(top, "--search", tmp_path / "b", env={"LD_LIBRARY_PATH": tmp_path / "a"})) == (copies[1], "search folder")
+    assert winner(check(top, "--search", tmp_path / "b", env={"LD_LIBRARY_PATH": tmp_path / "a"})) == (
+        copies[1],
+        "search folder",
+    )
 
 
 def test_linking_a_provider_directly_is_a_fault(tmp_path):
@@ -209,7 +247,10 @@ def test_a_python_module_takes_its_symbols_from_python(tmp_path):
 def test_the_tree_is_drawn(tmp_path):
     mid = elf(tmp_path / "libmid.so", needs=["libgone\x1b.so"])
     result = ortkit("doctor", "--library", elf(tmp_path / "top.so", needs=[mid], runpath="$ORIGIN"))
-    assert result.stdout.splitlines()[1:3] == [f"└── libmid.so  {mid} [RUNPATH]", "    └── libgone\\x1b.so  missing"]
+    assert result.stdout.splitlines()[1:3] == [
+        f"└── libmid.so  {mid} [RUNPATH]",
+        "    └── libgone\\x1b.so  missing",
+    ]
     assert "\x1b" not in result.stdout
 
 
@@ -218,4 +259,6 @@ def test_what_is_no_file_gives_a_finding(tmp_path, name):
     (tmp_path / "folder").mkdir()
     (tmp_path / "loop").symlink_to("loop")
     subprocess.run(["mkfifo", tmp_path / "pipe"], check=True)
-    assert faults(check(tmp_path / name)) == [("library-missing" if name in {"absent", "loop"} else "library-invalid", name)]
+    assert faults(check(tmp_path / name)) == [
+        ("library-missing" if name in {"absent", "loop"} else "library-invalid", name)
+    ]

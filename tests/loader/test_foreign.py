@@ -1,9 +1,9 @@
 """Windows' and macOS's rules, on files that are read here and never run."""
 
 import pytest
-from loading import check, faults, links
 
 from binaries import elf, macho, pe
+from loader.loading import check, faults, links
 
 
 def test_a_dll_is_found_beside_the_first_in_any_case(tmp_path):
@@ -33,8 +33,14 @@ def test_the_folder_of_a_dependency_is_not_searched(tmp_path):
 def test_error_126_is_traced_to_every_absent_dll(tmp_path):
     pe(tmp_path / "cudart64_13.dll")
     pe(tmp_path / "mid.dll", imports={"deep.dll": []})
-    result = check(pe(tmp_path / "top.dll", imports={"mid.dll": [], "cudart64_12.dll": []}, delayed={"late.dll": ["f"]}))
-    assert faults(result) == [("library-version", "cudart64_12.dll"), ("library-missing", "deep.dll"), ("library-missing", "late.dll")]
+    result = check(
+        pe(tmp_path / "top.dll", imports={"mid.dll": [], "cudart64_12.dll": []}, delayed={"late.dll": ["f"]})
+    )
+    assert faults(result) == [
+        ("library-version", "cudart64_12.dll"),
+        ("library-missing", "deep.dll"),
+        ("library-missing", "late.dll"),
+    ]
     assert "only CUDA 13 is here" in result.finding["summary"]
     assert links(result)["late.dll"]["when"] == "first-use"
 
@@ -56,7 +62,9 @@ def test_error_193_is_traced_to_the_architecture(tmp_path, name):
 
 def test_a_linux_library_is_no_dll(tmp_path):
     elf(tmp_path / "dep.dll")
-    assert faults(check(pe(tmp_path / "top.dll", imports={"dep.dll": []}))) == [("library-architecture", "dep.dll")]
+    assert faults(check(pe(tmp_path / "top.dll", imports={"dep.dll": []}))) == [
+        ("library-architecture", "dep.dll")
+    ]
 
 
 @pytest.mark.parametrize(("minor", "expected"), [(29, [("system-runtime", "msvcp140.dll")]), (44, [])])
@@ -67,14 +75,26 @@ def test_visual_cpp_must_be_as_new_as_the_linker(tmp_path, minor, expected):
 
 def test_cudnn_8_opens_its_parts_and_zlibwapi(tmp_path):
     pe(tmp_path / "cudnn_cnn_infer64_8.dll", strings=["zlibwapi.dll"])
-    result = check(pe(tmp_path / "cudnn64_8.dll", strings=["cudnn_cnn_infer64_8.dll", "cudnn_ops_infer64_8.dll"]))
-    assert faults(result) == [("library-missing", "cudnn_ops_infer64_8.dll"), ("library-missing", "zlibwapi.dll")]
+    result = check(
+        pe(tmp_path / "cudnn64_8.dll", strings=["cudnn_cnn_infer64_8.dll", "cudnn_ops_infer64_8.dll"])
+    )
+    assert faults(result) == [
+        ("library-missing", "cudnn_ops_infer64_8.dll"),
+        ("library-missing", "zlibwapi.dll"),
+    ]
 
 
 def test_rpath_is_inherited_and_relative_to_its_owner(tmp_path):
     dep = macho(tmp_path / "lib/libdep.dylib", exports=["_f"])
-    macho(tmp_path / "other/libmid.dylib", needs={"@rpath/libdep.dylib": ["_f"], "/usr/lib/libSystem.B.dylib": ["_g"]})
-    top = macho(tmp_path / "top.dylib", needs={"@loader_path/other/libmid.dylib": []}, rpaths=["/absent", "@loader_path/lib"])
+    macho(
+        tmp_path / "other/libmid.dylib",
+        needs={"@rpath/libdep.dylib": ["_f"], "/usr/lib/libSystem.B.dylib": ["_g"]},
+    )
+    top = macho(
+        tmp_path / "top.dylib",
+        needs={"@loader_path/other/libmid.dylib": []},
+        rpaths=["/absent", "@loader_path/lib"],
+    )
     result = check(top)
     assert result.status == 0
     assert links(result)["@rpath/libdep.dylib"]["path"] == str(dep)
@@ -84,12 +104,19 @@ def test_rpath_is_inherited_and_relative_to_its_owner(tmp_path):
 def test_executable_path_is_the_programs_folder(tmp_path):
     macho(tmp_path / "lib/libdep.dylib")
     macho(tmp_path / "lib/deep/libmid.dylib", needs={"@executable_path/../lib/libdep.dylib": []})
-    assert check(macho(tmp_path / "bin/app", needs={"@loader_path/../lib/deep/libmid.dylib": []}, program=True)).status == 0
+    assert (
+        check(
+            macho(tmp_path / "bin/app", needs={"@loader_path/../lib/deep/libmid.dylib": []}, program=True)
+        ).status
+        == 0
+    )
 
 
 def test_without_an_rpath_a_dylib_beside_it_is_not_found(tmp_path):
     macho(tmp_path / "libdep.dylib")
-    assert faults(check(macho(tmp_path / "top.dylib", needs={"@rpath/libdep.dylib": []}))) == [("library-not-on-path", "libdep.dylib")]
+    assert faults(check(macho(tmp_path / "top.dylib", needs={"@rpath/libdep.dylib": []}))) == [
+        ("library-not-on-path", "libdep.dylib")
+    ]
 
 
 def test_a_weak_dylib_may_be_absent(tmp_path):
@@ -100,9 +127,21 @@ def test_a_weak_dylib_may_be_absent(tmp_path):
 
 @pytest.mark.parametrize(
     ("cpus", "exports", "code"),
-    [(["x86_64", "aarch64"], ["_f"], None), (["x86_64"], ["_f"], "library-architecture"), (["aarch64"], [], "library-mixed")],
+    [
+        (["x86_64", "aarch64"], ["_f"], None),
+        (["x86_64"], ["_f"], "library-architecture"),
+        (["aarch64"], [], "library-mixed"),
+    ],
 )
 def test_a_dylib_must_have_the_architecture_and_the_symbols(tmp_path, cpus, exports, code):
     macho(tmp_path / "libdep.dylib", cpus=cpus, exports=exports)
     result = check(macho(tmp_path / "top.dylib", needs={"@loader_path/libdep.dylib": ["_f"]}))
     assert faults(result) == ([(code, "libdep.dylib")] if code else [])
+
+
+def test_a_search_too_large_to_follow_is_refused(tmp_path):
+    needs = {f"@rpath/lib{i}.dylib": [] for i in range(1000)}
+    top = macho(
+        tmp_path / "top.dylib", needs=needs, rpaths=[f"/absent/{'x' * 2000}/{i}" for i in range(1000)]
+    )
+    assert faults(check(top)) == [("limit-exceeded", "top.dylib")]

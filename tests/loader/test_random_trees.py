@@ -4,9 +4,8 @@ import os
 import random
 import subprocess
 
-from loading import check_against_dlopen
-
 from binaries import for_another_cpu
+from loader.loading import check_against_dlopen
 
 NAMES = [f"lib{letter}.so" for letter in "abcde"]
 FOLDERS = ["p", "q", "r"]
@@ -15,20 +14,35 @@ TREES = int(os.environ.get("ORTKIT_TEST_TREES", "80"))
 
 def link(output, *arguments):
     output.parent.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["ld", "-shared", "-z", "noexecstack", "-o", output, *arguments], check=True, capture_output=True)
+    subprocess.run(
+        ["ld", "-shared", "-z", "noexecstack", "-o", output, *arguments], check=True, capture_output=True
+    )
     return output
 
 
 def make_parts(folder):
-    """For each name: an object that defines its symbol, one that uses it, two version scripts, and stubs to link."""
+    """For each name: objects that define and use its symbol, two version scripts, and a stub to link."""
     for name in NAMES:
         symbol = name[:4]
-        sources = {"defines": f"int {symbol};", "uses": f"extern int {symbol}; int* uses_{symbol} = &{symbol};"}
+        sources = {
+            "defines": f"int {symbol};",
+            "uses": f"extern int {symbol}; int* uses_{symbol} = &{symbol};",
+        }
         for role, source in sources.items():
-            subprocess.run(["cc", "-c", "-fPIC", "-xc", "-", "-o", folder / f"{name}.{role}"], input=source.encode(), check=True)
+            subprocess.run(
+                ["cc", "-c", "-fPIC", "-xc", "-", "-o", folder / f"{name}.{role}"],
+                input=source.encode(),
+                check=True,
+            )
         for version in [1, 2]:
             (folder / f"{name}.v{version}").write_text(f"{symbol}_{version} {{ global: *; }};")
-        link(folder / "stubs" / name, folder / f"{name}.defines", "-soname", name, f"--version-script={folder / name}.v1")
+        link(
+            folder / "stubs" / name,
+            folder / f"{name}.defines",
+            "-soname",
+            name,
+            f"--version-script={folder / name}.v1",
+        )
     subprocess.run(["cc", "-c", "-xc", "-", "-o", folder / "empty"], input=b"", check=True)
 
 
@@ -43,7 +57,10 @@ def make_library(rng, path, parts, root):
     for need in rng.sample(others, rng.choice([0, 1, 1, 2] if name in NAMES else [1, 2, 3])):
         arguments += [parts / "stubs" / need] + ([parts / f"{need}.uses"] if rng.random() < 0.6 else [])
     if rng.random() < (0.6 if name in NAMES else 0.95):
-        entries = [rng.choice([f"$ORIGIN/../{folder}", f"{root}/{folder}"]) for folder in rng.sample(FOLDERS, rng.randint(1, 3))]
+        entries = [
+            rng.choice([f"$ORIGIN/../{folder}", f"{root}/{folder}"])
+            for folder in rng.sample(FOLDERS, rng.randint(1, 3))
+        ]
         arguments += [rng.choice(["--enable-new-dtags", "--disable-new-dtags"]), "-rpath", ":".join(entries)]
     return link(path, *arguments)
 

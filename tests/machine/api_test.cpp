@@ -14,7 +14,8 @@ TEST(Diagnose, LoadsNothing) {
   EXPECT_THAT(diagnose(Cpu{}, options).findings, testing::IsEmpty());
   EXPECT_EQ(diagnose(Cuda{}, options).findings.at(0).code, Code::backend_not_built);
   EXPECT_EQ(diagnose(WebGpu{}, options).findings.at(0).code, Code::backend_not_built);
-  EXPECT_EQ(diagnose(Cpu{}, {.runtime = test::in_deps("runtimes/too-old")}).findings.at(0).code, Code::runtime_too_old);
+  EXPECT_EQ(diagnose(Cpu{}, {.runtime = test::in_deps("runtimes/too-old")}).findings.at(0).code,
+            Code::runtime_too_old);
   EXPECT_EQ(diagnose(Cpu{}, {.runtime = "absent.so"}).findings.at(0).code, Code::runtime_not_found);
   EXPECT_EQ(platform::loaded_libraries(), before);
 }

@@ -15,7 +15,7 @@ CUDA_12 = ["libcublasLt.so.12", "libcublas.so.12", "libcudart.so.12", "libcudnn.
 def on_load(statement):
     """C source that runs as its library is loaded."""
     headers = "".join(f"#include <{name}.h>\n" for name in ["stdio", "stdlib", "unistd"])
-    return f"{headers}__attribute__((constructor)) static void start(void) {{ {statement}; }}\n"
+    return f"\n{headers}__attribute__((constructor)) static void start(void) {{ {statement}; }}\n"
 
 
 def gpu_runtime(folder, needs=CUDA_12, code="", targets=("sm_80", "sm_90a")):
@@ -42,7 +42,10 @@ def driver(folder, status=0, cuda=12080, gpus=(86,), code=""):
         int cuInit(unsigned flags) {{ return {status}; }}
         int cuDriverGetVersion(int* version) {{ *version = {cuda}; return {34 if status == 34 else 0}; }}
         int cuDeviceGetCount(int* count) {{ *count = {len(gpus)}; return 0; }}
-        int cuDeviceGetAttribute(int* value, int key, int i) {{ *value = key == 75 ? gpus[i] / 10 : gpus[i] % 10; return 0; }}
+        int cuDeviceGetAttribute(int* value, int key, int i) {{
+            *value = key == 75 ? gpus[i] / 10 : gpus[i] % 10;
+            return 0;
+        }}
     """
     elf(folder / "libcuda.so.1", code=source)
     return folder

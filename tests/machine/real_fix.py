@@ -3,9 +3,8 @@
 import os
 import shutil
 
-from installs import doctor, faults
-
 from harness import model, ortkit
+from machine.installs import doctor, faults
 
 
 def test_after_the_fix_only_a_gpu_can_be_missing():

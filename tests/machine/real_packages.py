@@ -1,16 +1,24 @@
-"""Doctor on Microsoft's own packages. `make test-doctor` runs this, on a machine without NVIDIA's libraries."""
+"""Microsoft's own packages. `make test-doctor` runs this, on a machine without NVIDIA's libraries."""
 
 import pytest
-from installs import PROVIDER, doctor, driver, faults, library_faults
 
 from harness import DEPS, RUNTIMES, model, ortkit
+from machine.installs import PROVIDER, doctor, driver, faults, library_faults
 
 GPU = DEPS / "runtimes/gpu"
 FOREIGN = DEPS / "runtimes/foreign/package/bin/napi-v3"
 
 
 def test_one_call_names_all_that_the_gpu_wheel_lacks():
-    names = ["libcublasLt.so.13", "libcublas.so.13", "libcurand.so.10", "libcudart.so.13", "libcudnn.so.9", "libnvrtc.so.13", "libcufft.so.12"]
+    names = [
+        "libcublasLt.so.13",
+        "libcublas.so.13",
+        "libcurand.so.10",
+        "libcudart.so.13",
+        "libcudnn.so.9",
+        "libnvrtc.so.13",
+        "libcufft.so.12",
+    ]
     expected = [*(("library-missing", name) for name in names), ("gpu-not-visible", "libcuda.so.1")]
     arguments = ["--backend", "cuda", "--runtime", GPU]
     assert faults(doctor(*arguments)) == expected
@@ -18,19 +26,28 @@ def test_one_call_names_all_that_the_gpu_wheel_lacks():
 
 
 def test_the_providers_code_is_read_from_its_fat_binary(tmp_path):
-    result = doctor("--backend", "cuda", "--runtime", GPU, "--search", driver(tmp_path, cuda=13000, gpus=[70]))
-    assert result.json["findings"][-1]["evidence"][0] == "it holds sm_75, sm_80, sm_86, sm_89, sm_90a, sm_120a"
+    result = doctor(
+        "--backend", "cuda", "--runtime", GPU, "--search", driver(tmp_path, cuda=13000, gpus=[70])
+    )
+    assert (
+        result.json["findings"][-1]["evidence"][0] == "it holds sm_75, sm_80, sm_86, sm_89, sm_90a, sm_120a"
+    )
 
 
 def test_the_provider_is_refused_beside_an_older_core(tmp_path):
     for file in RUNTIMES["oldest"].glob("lib*"):
         (tmp_path / file.name).write_bytes(file.read_bytes())
     (tmp_path / PROVIDER).symlink_to(GPU / PROVIDER)
-    assert library_faults(doctor("--backend", "cuda", "--runtime", tmp_path))[0] == ("runtime-conflict", PROVIDER)
+    assert library_faults(doctor("--backend", "cuda", "--runtime", tmp_path))[0] == (
+        "runtime-conflict",
+        PROVIDER,
+    )
 
 
 @pytest.mark.parametrize("cpu", ["x64", "arm64"])
-@pytest.mark.parametrize(("system", "core"), [("win32", "onnxruntime.dll"), ("darwin", "libonnxruntime.1.17.3.dylib")])
+@pytest.mark.parametrize(
+    ("system", "core"), [("win32", "onnxruntime.dll"), ("darwin", "libonnxruntime.1.17.3.dylib")]
+)
 def test_libraries_for_other_systems(tmp_path, system, cpu, core):
     addon = FOREIGN / system / cpu / "onnxruntime_binding.node"
     assert faults(doctor("--library", addon)) == []

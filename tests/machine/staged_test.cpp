@@ -14,21 +14,27 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-MATCHER_P2(Says, code, words, "") { return arg.code == code && to_string(arg).find(words) != std::string::npos; }
+MATCHER_P2(Says, code, words, "") {
+  return arg.code == code && to_string(arg).find(words) != std::string::npos;
+}
 
 class Staged : public testing::Test {
  protected:
   Staged() {
     host.architecture = loader::Host::fresh().architecture;
     host.root = root.path();
-    host.environment = [this](const std::string& name) { return variables.contains(name) ? std::optional(variables[name]) : std::nullopt; };
+    host.environment = [this](const std::string& name) {
+      return variables.contains(name) ? std::optional(variables[name]) : std::nullopt;
+    };
   }
 
   std::filesystem::path place(const std::string& binary, const std::string& path) const {
     return root.write(path, *platform::read_text(test::in_build("binaries/" + binary)));
   }
 
-  std::vector<Finding> library(const std::string& binary) const { return check_library(host, place(binary, "app/" + binary), {}).verdict.findings; }
+  std::vector<Finding> library(const std::string& binary) const {
+    return check_library(host, place(binary, "app/" + binary), {}).verdict.findings;
+  }
 
   test::Scratch root;
   std::map<std::string, std::string> variables;
@@ -40,16 +46,19 @@ class StagedGpu : public Staged {
  protected:
   StagedGpu() {
     setup = {.runtime = place("libonnxruntime.so.1", "ort/libonnxruntime.so.1"), .backend = "cuda"};
-    for (const char* name : {"libonnxruntime_providers_shared.so", "libonnxruntime_providers_cuda.so"}) place(name, std::string("ort/") + name);
+    for (const char* name : {"libonnxruntime_providers_shared.so", "libonnxruntime_providers_cuda.so"})
+      place(name, std::string("ort/") + name);
     place("libcudart.so.13", "usr/lib/libcudart.so.13");
   }
 
   void add_library(const std::string& version, const std::string& folder = "usr/lib") const {
-    std::filesystem::create_symlink(place("libcuda.so.1", folder + "/libcuda.so." + version), root / (folder + "/libcuda.so.1"));
+    std::filesystem::create_symlink(place("libcuda.so.1", folder + "/libcuda.so." + version),
+                                    root / (folder + "/libcuda.so.1"));
   }
 
   void add_module(const std::string& version, const std::string& model = "Tesla T4") const {
-    root.write("proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module  " + version + "  Sat Aug 19 2023\n");
+    root.write("proc/driver/nvidia/version",
+               "NVRM version: NVIDIA UNIX x86_64 Kernel Module  " + version + "  Sat Aug 19 2023\n");
     root.write("proc/driver/nvidia/gpus/0000:01:00.0/information", "Model: \t " + model + '\n');
     root.write("dev/nvidia0", "");
   }
@@ -72,7 +81,8 @@ TEST_F(StagedGpu, NoDriverIsNotAnOldDriver) {
   root.write("sys/bus/pci/devices/0000:01:00.0/vendor", "0x10de\n");
   root.write("sys/bus/pci/devices/0000:01:00.0/class", "0x030000\n");
   root.write("etc/os-release", "ID=ubuntu\nID_LIKE=debian\n");
-  EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "driver 580 or later and restart: sudo ubuntu-drivers")));
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible,
+                                           "driver 580 or later and restart: sudo ubuntu-drivers")));
   add_module("580.65.06");
   EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "kernel module is loaded, but")));
 }
@@ -91,20 +101,23 @@ TEST_F(StagedGpu, AContainerWithoutTheGpu) {
 }
 
 TEST_F(StagedGpu, AStubDriver) {
-  std::filesystem::create_symlink(place("libcuda.so.1", "usr/local/cuda/lib64/stubs/libcuda.so"), root / "usr/lib/libcuda.so.1");
+  std::filesystem::create_symlink(place("libcuda.so.1", "usr/local/cuda/lib64/stubs/libcuda.so"),
+                                  root / "usr/lib/libcuda.so.1");
   EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "the toolkit's stub")));
 }
 
 TEST_F(StagedGpu, AnOldDriver) {
   add_module("535.104.05");
   add_library("535.104.05");
-  EXPECT_THAT(findings(), ElementsAre(Says(Code::driver_too_old, "driver 535.104.05 is too old for CUDA 13")));
+  EXPECT_THAT(findings(),
+              ElementsAre(Says(Code::driver_too_old, "driver 535.104.05 is too old for CUDA 13")));
 }
 
 TEST_F(StagedGpu, ADriverUpdatedWithoutARestart) {
   add_module("580.65.06");
   add_library("590.44.01");
-  EXPECT_THAT(findings(), ElementsAre(Says(Code::driver_mismatch, "is 590.44.01, but its kernel module is 580.65.06")));
+  EXPECT_THAT(findings(),
+              ElementsAre(Says(Code::driver_mismatch, "is 590.44.01, but its kernel module is 580.65.06")));
 }
 
 TEST_F(StagedGpu, TheCompatibilityDriverServesOnlyDataCentreGpus) {
@@ -132,7 +145,8 @@ TEST_F(StagedGpu, JetPackFixesTheVersions) {
   std::filesystem::remove(root / "usr/lib/libcudart.so.13");
   place("libcudart.so.12", "usr/local/cuda-12.6/lib64/libcudart.so.12");
   const std::vector<Finding> found = findings();
-  ASSERT_THAT(found, ElementsAre(Says(Code::library_version, "ONNX Runtime for JetPack 6.1 or 6.2, which fixes CUDA 12")));
+  ASSERT_THAT(found, ElementsAre(Says(Code::library_version,
+                                      "ONNX Runtime for JetPack 6.1 or 6.2, which fixes CUDA 12")));
   EXPECT_THAT(to_string(found.front()), testing::Not(testing::HasSubstr("pip install")));
 }
 
@@ -153,7 +167,9 @@ TEST_F(StagedGpu, ALibraryThatIsLoadedAlreadyIsNotSought) {
 
 TEST_F(Staged, AnOldGlibc) {
   place("glibc-2.36/libc.so.6", "usr/lib/libc.so.6");
-  EXPECT_THAT(library("libnew.so"), ElementsAre(Says(Code::system_runtime, "needs GLIBC_2.41 of libc.so.6, but this one ends at GLIBC_2.36")));
+  EXPECT_THAT(library("libnew.so"),
+              ElementsAre(Says(Code::system_runtime,
+                               "needs GLIBC_2.41 of libc.so.6, but this one ends at GLIBC_2.36")));
 }
 
 TEST_F(Staged, ANewGlibcRefusesAnExecutableStack) {
@@ -165,7 +181,8 @@ TEST_F(Staged, ANewGlibcRefusesAnExecutableStack) {
 
 TEST_F(Staged, Musl) {
   host.musl = true;
-  EXPECT_THAT(library("libglibc.so"), ElementsAre(Says(Code::system_runtime, "built for glibc, and this system has musl")));
+  EXPECT_THAT(library("libglibc.so"),
+              ElementsAre(Says(Code::system_runtime, "built for glibc, and this system has musl")));
   place("libdep.so.1", "usr/local/lib/libdep.so.1");
   EXPECT_THAT(library("libuser.so"), IsEmpty());
 }
@@ -174,11 +191,13 @@ TEST_F(Staged, WindowsOwnRuntimeHidesTheOneOnPath) {
   host.format = loader::Format::pe;
   host.architecture = "x86_64";
   variables["PATH"] = place("ort-1.30/onnxruntime.dll", "ort/onnxruntime.dll").parent_path().string();
-  EXPECT_THAT(library("app.exe"), ElementsAre(Says(Code::system_runtime, "winget install Microsoft.VCRedist.2015+.x64")));
+  EXPECT_THAT(library("app.exe"),
+              ElementsAre(Says(Code::system_runtime, "winget install Microsoft.VCRedist.2015+.x64")));
   place("vcruntime140.dll", "Windows/System32/vcruntime140.dll");
   EXPECT_THAT(library("app.exe"), IsEmpty());
   place("ort-1.10/onnxruntime.dll", "Windows/System32/onnxruntime.dll");
-  EXPECT_THAT(library("app.exe"), ElementsAre(Says(Code::runtime_too_old, "Windows' own onnxruntime.dll, version 1.10.0")));
+  EXPECT_THAT(library("app.exe"),
+              ElementsAre(Says(Code::runtime_too_old, "Windows' own onnxruntime.dll, version 1.10.0")));
   place("ort-1.30/onnxruntime.dll", "app/onnxruntime.dll");
   EXPECT_THAT(library("app.exe"), IsEmpty());
 }

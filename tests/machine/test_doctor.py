@@ -4,18 +4,36 @@ import re
 import shutil
 
 import pytest
-from installs import CUDA_12, PROVIDER, doctor, driver, faults, gpu_runtime, libraries, library_faults, on_load
 
 from binaries import elf, for_another_cpu
 from harness import DEPS, ROOT, RUNTIMES, VULKAN, model, ortkit
+from machine.installs import (
+    CUDA_12,
+    PROVIDER,
+    doctor,
+    driver,
+    faults,
+    gpu_runtime,
+    libraries,
+    library_faults,
+    on_load,
+)
 
 
 def load(*arguments, env=None):
-    return ortkit("inspect", model("relu"), "--json", *arguments, env={"LD_LIBRARY_PATH": None, **(env or {})})
+    return ortkit(
+        "inspect", model("relu"), "--json", *arguments, env={"LD_LIBRARY_PATH": None, **(env or {})}
+    )
 
 
 def cuda(runtime, *search):
-    return ["--backend", "cuda", "--runtime", runtime, *(word for folder in search for word in ["--search", folder])]
+    return [
+        "--backend",
+        "cuda",
+        "--runtime",
+        runtime,
+        *(word for folder in search for word in ["--search", folder]),
+    ]
 
 
 both = pytest.mark.parametrize("ask", [doctor, load])
@@ -34,7 +52,7 @@ def test_without_a_backend_only_the_cpu_decides():
 
 
 def test_a_named_backend_decides():
-    result = doctor("--backend", "cpu,cuda", "--runtime", RUNTIMES["default"])
+    result = doctor("--backend", "cuda,cpu", "--runtime", RUNTIMES["default"])
     assert (result.status, faults(result)[0]) == (4, ("backend-not-built", "cuda"))
 
 
@@ -62,15 +80,26 @@ def test_a_backend_that_is_passed_over_keeps_its_findings(tmp_path):
 @both
 def test_another_major_release_is_named(tmp_path, ask):
     folder = libraries(tmp_path / "cuda", ["libcudart.so.13", "libcufft.so.12", "libcudnn.so.8"])
-    result = ask(*cuda(gpu_runtime(tmp_path / "ort", ["libcudart.so.12", "libcufft.so.11", "libcudnn.so.9"]), folder))
+    result = ask(
+        *cuda(gpu_runtime(tmp_path / "ort", ["libcudart.so.12", "libcufft.so.11", "libcudnn.so.9"]), folder)
+    )
     assert [code for code, _ in library_faults(result)] == ["library-version"] * 3
-    assert [finding["summary"].split(", but ")[1] for finding in result.json["findings"][:3]] == ["only CUDA 13 is here"] * 2 + ["only cuDNN 8 is here"]
+    assert [finding["summary"].split(", but ")[1] for finding in result.json["findings"][:3]] == [
+        "only CUDA 13 is here"
+    ] * 2 + ["only cuDNN 8 is here"]
 
 
 def test_tensorrt_11_is_no_substitute_for_10(tmp_path):
     runtime = gpu_runtime(tmp_path / "ort", ["libcudart.so.12"])
     elf(runtime / "libonnxruntime_providers_tensorrt.so", needs=["libnvinfer.so.10", "libcudart.so.12"])
-    result = doctor("--backend", "tensorrt", "--runtime", runtime, "--search", libraries(tmp_path / "lib", ["libcudart.so.12", "libnvinfer.so.11"]))
+    result = doctor(
+        "--backend",
+        "tensorrt",
+        "--runtime",
+        runtime,
+        "--search",
+        libraries(tmp_path / "lib", ["libcudart.so.12", "libnvinfer.so.11"]),
+    )
     assert library_faults(result) == [("library-version", "libnvinfer.so.10")]
     assert 'pip install "tensorrt-cu12==10.*"' in result.finding["fix"]
 
@@ -83,12 +112,17 @@ def test_cudnn_for_another_cuda_is_found_by_asking_it(tmp_path):
 
 
 def test_what_is_opened_late_is_checked_too(tmp_path):
-    runtime = gpu_runtime(tmp_path / "ort", ["libcudart.so.12"], 'const char* said = "cuDNN is unavailable for CUDA";')
+    runtime = gpu_runtime(
+        tmp_path / "ort", ["libcudart.so.12"], 'const char* said = "cuDNN is unavailable for CUDA";'
+    )
     folder = libraries(tmp_path / "lib", ["libcudart.so.12"])
     assert library_faults(doctor(*cuda(runtime, folder))) == [("library-missing", "libcudnn.so.9")]
     elf(folder / "libcudnn.so.9", code='const char* parts[] = {"libcudnn_graph.so", "libcudnn_ops.so"};')
     elf(folder / "libcudnn_graph.so.9", code='const char* parts[] = {"libcudnn_heuristic.so"};')
-    assert library_faults(doctor(*cuda(runtime, folder))) == [("library-missing", "libcudnn_ops.so.9"), ("library-missing", "libcudnn_heuristic.so.9")]
+    assert library_faults(doctor(*cuda(runtime, folder))) == [
+        ("library-missing", "libcudnn_ops.so.9"),
+        ("library-missing", "libcudnn_heuristic.so.9"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -105,20 +139,27 @@ def test_what_is_opened_late_is_checked_too(tmp_path):
     ],
 )
 def test_the_drivers_answers_are_told_apart(tmp_path, answers, code, words):
-    result = doctor(*cuda(gpu_runtime(tmp_path / "ort"), libraries(tmp_path / "lib"), driver(tmp_path / "lib", **answers)))
+    result = doctor(
+        *cuda(gpu_runtime(tmp_path / "ort"), libraries(tmp_path / "lib"), driver(tmp_path / "lib", **answers))
+    )
     assert words in str(next(finding for finding in result.json["findings"] if finding["code"] == code))
     assert code == "runtime-crashed" or len(faults(result)) == 1
 
 
 def test_gpus_are_listed_and_the_chosen_one_is_checked(tmp_path):
-    arguments = cuda(gpu_runtime(tmp_path / "ort"), libraries(tmp_path / "lib"), driver(tmp_path / "lib", gpus=[86, 61]))
+    arguments = cuda(
+        gpu_runtime(tmp_path / "ort"), libraries(tmp_path / "lib"), driver(tmp_path / "lib", gpus=[86, 61])
+    )
     result = doctor(*arguments, "--option", "cuda.device=1")
     assert [gpu["compute_capability"] for gpu in result.json["gpus"]] == ["8.6", "6.1"]
     assert faults(result) == [("gpu-unsupported", PROVIDER)]
     assert "device 2" in doctor(*arguments, "--option", "cuda.device=2").finding["summary"]
 
 
-@pytest.mark.parametrize(("statement", "code"), [('fputs("last words", stderr); abort()', "runtime-crashed"), ("pause()", "timeout")])
+@pytest.mark.parametrize(
+    ("statement", "code"),
+    [('fputs("last words", stderr); abort()', "runtime-crashed"), ("pause()", "timeout")],
+)
 def test_a_crash_or_hang_in_the_proof_is_a_finding(tmp_path, statement, code):
     runtime = gpu_runtime(tmp_path / "ort", code=on_load(statement))
     limit = ["--timeout", "4"] if code == "timeout" else []
@@ -128,7 +169,9 @@ def test_a_crash_or_hang_in_the_proof_is_a_finding(tmp_path, statement, code):
 
 
 def test_files_in_order_do_not_make_a_verdict_good(tmp_path):
-    result = doctor(*cuda(gpu_runtime(tmp_path / "ort"), libraries(tmp_path / "lib"), driver(tmp_path / "lib")))
+    result = doctor(
+        *cuda(gpu_runtime(tmp_path / "ort"), libraries(tmp_path / "lib"), driver(tmp_path / "lib"))
+    )
     assert (result.status, result.json["backends"][0]["status"]) == (4, "failed")
     assert "GetProvider" in str(result.finding)
 
@@ -155,7 +198,9 @@ class TestPreloading:
     @pytest.mark.parametrize("variable", ["CONDA_PREFIX", "CUDA_HOME"])
     def test_from_conda_or_a_toolkit(self, stage, tmp_path, variable):
         libraries(tmp_path / "prefix/lib")
-        result = load(*stage, "--verbose", "--option", "session.log_level=info", env={variable: tmp_path / "prefix"})
+        result = load(
+            *stage, "--verbose", "--option", "session.log_level=info", env={variable: tmp_path / "prefix"}
+        )
         assert self.mark.exists()
         assert f"preloaded {tmp_path}/prefix/lib/libcudnn.so.9" in result.stderr
 
@@ -169,7 +214,9 @@ class TestPreloading:
         folder = libraries(self.site / "nvidia/cu12/lib")
         part = libraries(tmp_path / "part", CUDA_12[:1])
         result = doctor(*stage, env={**self.env, "LD_LIBRARY_PATH": part})
-        assert sorted(result.json["backends"][0]["preloaded"]) == sorted(str(folder / name) for name in CUDA_12)
+        assert sorted(result.json["backends"][0]["preloaded"]) == sorted(
+            str(folder / name) for name in CUDA_12
+        )
 
     def test_never_a_cudnn_for_another_cuda(self, stage):
         libraries(self.site / "nvidia/cudnn/lib")
@@ -179,7 +226,11 @@ class TestPreloading:
 
 
 def test_parts_of_two_builds_are_a_fault(tmp_path):
-    result = doctor(*cuda(gpu_runtime(tmp_path / "ort"), libraries(tmp_path / "a", CUDA_12[:1]), libraries(tmp_path / "b")))
+    result = doctor(
+        *cuda(
+            gpu_runtime(tmp_path / "ort"), libraries(tmp_path / "a", CUDA_12[:1]), libraries(tmp_path / "b")
+        )
+    )
     assert library_faults(result) == [("library-mixed", "libcublas.so.12")]
 
 
@@ -209,18 +260,25 @@ def test_wheels_that_overwrote_each_other(tmp_path, ask):
     core = next(capi.glob("libonnxruntime.so*"))
     for name, size in [("onnxruntime", core.stat().st_size), ("onnxruntime_gpu", 1)]:
         (tmp_path / f"{name}-1.0.dist-info").mkdir()
-        (tmp_path / f"{name}-1.0.dist-info/RECORD").write_text(f"onnxruntime/capi/{core.name},sha256=x,{size}\r\n")
+        (tmp_path / f"{name}-1.0.dist-info/RECORD").write_text(
+            f"onnxruntime/capi/{core.name},sha256=x,{size}\r\n"
+        )
     result = ask(*cuda(capi))
     assert [code for code, _ in faults(result)][:2] == ["runtime-conflict", "backend-not-built"]
     assert result.finding["evidence"][0].endswith("from onnxruntime 1.0")
-    assert result.finding["fix"] == ["pip uninstall --yes onnxruntime onnxruntime-gpu && pip install onnxruntime-gpu"]
+    assert result.finding["fix"] == [
+        "pip uninstall --yes onnxruntime onnxruntime-gpu && pip install onnxruntime-gpu"
+    ]
 
 
 def test_a_runtime_too_old_to_load_is_diagnosed_from_its_files(tmp_path):
     runtime = shutil.copytree(RUNTIMES["too-old"], tmp_path / "ort")
     elf(runtime / "libonnxruntime_providers_shared.so")
     elf(runtime / PROVIDER, needs=["libcudart.so.11.0"])
-    assert [code for code, _ in library_faults(doctor(*cuda(runtime)))] == ["runtime-too-old", "library-missing"]
+    assert [code for code, _ in library_faults(doctor(*cuda(runtime)))] == [
+        "runtime-too-old",
+        "library-missing",
+    ]
 
 
 @both
@@ -229,8 +287,13 @@ def test_a_runtime_that_does_not_load(tmp_path, ask):
     core.write_bytes(next(RUNTIMES["default"].glob("libonnxruntime.so*")).read_bytes()[:100_000])
     assert faults(ask("--runtime", core, "--backend", "cpu")) == [("library-invalid", core.name)]
     elf(core, defines=["OrtGetApiBase"], needs=["libone.so", "libtwo.so"])
-    assert faults(ask("--runtime", core, "--backend", "cpu")) == [("library-missing", "libone.so"), ("library-missing", "libtwo.so")]
-    assert faults(ask("--runtime", for_another_cpu(core), "--backend", "cpu")) == [("library-architecture", core.name)]
+    assert faults(ask("--runtime", core, "--backend", "cpu")) == [
+        ("library-missing", "libone.so"),
+        ("library-missing", "libtwo.so"),
+    ]
+    assert faults(ask("--runtime", for_another_cpu(core), "--backend", "cpu")) == [
+        ("library-architecture", core.name)
+    ]
     assert faults(ask("--runtime", elf(core), "--backend", "cpu")) == [("runtime-not-found", core.name)]
 
 
@@ -239,13 +302,17 @@ def test_the_report_does_not_name_the_user(tmp_path, form):
     home = tmp_path / "user name"
     libraries(home / "my env/lib")
     env = {"HOME": home, "CONDA_PREFIX": home / "my env", "SECRET": "s3cret"}
-    result = ortkit("doctor", *form, *cuda(gpu_runtime(home / "ort")), "--option", "session.preload=false", env=env)
+    result = ortkit(
+        "doctor", *form, *cuda(gpu_runtime(home / "ort")), "--option", "session.preload=false", env=env
+    )
     assert "user name" not in result.stdout + result.stderr
     assert "s3cret" not in result.stdout
     assert "--search ~/'my env/lib'" in result.stdout
 
 
-@pytest.mark.parametrize("arguments", [["--yes"], ["--fix"], ["--fix", "--backend", "webgpu"], ["--library", "a", "--fix"]])
+@pytest.mark.parametrize(
+    "arguments", [["--yes"], ["--fix"], ["--fix", "--backend", "webgpu"], ["--library", "a", "--fix"]]
+)
 def test_arguments_that_do_not_go_together(arguments):
     assert doctor(*arguments).status == 2
 

@@ -9,9 +9,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from installs import doctor, driver, faults, gpu_runtime, libraries, library_faults
 
 from harness import ORTKIT, RUNTIMES, model, ortkit
+from machine.installs import doctor, driver, faults, gpu_runtime, libraries, library_faults
 
 FIX = ["--backend", "cuda", "--fix"]
 
@@ -24,13 +24,22 @@ def fake_pip(folder, script):
     return {"PATH": f"{folder}:/usr/bin:/bin"}
 
 
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
 def write_wheel(folder, package, files):
     name = f"{package['name'].replace('-', '_')}-{package['version']}"
     with zipfile.ZipFile(folder / f"{name}-py3-none-any.whl", "w") as wheel:
         for inner, file in files.items():
             wheel.write(file, inner)
-        wheel.writestr(f"{name}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {package['name']}\nVersion: {package['version']}\n")
-        wheel.writestr(f"{name}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(
+            f"{name}.dist-info/METADATA",
+            f"Metadata-Version: 2.1\nName: {package['name']}\nVersion: {package['version']}\n",
+        )
+        wheel.writestr(
+            f"{name}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
         wheel.writestr(f"{name}.dist-info/RECORD", "")
 
 
@@ -44,7 +53,7 @@ def earlier_fix(root):
     """An install in use that has lost its libraries. Returns a check that it is still all there is."""
     gpu_runtime(root / "cuda12-0/onnxruntime/capi")
     (root / "current").write_text("ortkit packages 1\ncuda12-0\n")
-    return lambda: sorted(os.listdir(root)) == ["cuda12-0", "current"] and "cuda12-0" in (root / "current").read_text()
+    return lambda: names_in(root) == ["cuda12-0", "current"] and "cuda12-0" in (root / "current").read_text()
 
 
 @pytest.mark.parametrize(
@@ -69,15 +78,21 @@ def test_tensorrt_is_held_at_10(tmp_path):
     assert (packages[-1]["name"], packages[-1]["version"][:3]) == ("tensorrt-cu12-libs", "10.")
 
 
-@pytest.mark.parametrize(("answers", "code"), [({"cuda": 11040}, "driver-too-old"), ({"gpus": [35]}, "gpu-unsupported")])
+@pytest.mark.parametrize(
+    ("answers", "code"), [({"cuda": 11040}, "driver-too-old"), ({"gpus": [35]}, "gpu-unsupported")]
+)
 def test_nothing_is_installed_that_could_not_run(tmp_path, root, answers, code):
-    result = doctor(*FIX, "--yes", "--search", driver(tmp_path, **answers), env=fake_pip(tmp_path / "bin", "exit 1"))
+    result = doctor(
+        *FIX, "--yes", "--search", driver(tmp_path, **answers), env=fake_pip(tmp_path / "bin", "exit 1")
+    )
     assert (result.finding["code"], root.exists()) == (code, False)
 
 
 def test_a_named_runtime_decides_the_release(tmp_path):
     search = ["--search", driver(tmp_path, cuda=13000)]
-    assert "CUDA 12" in doctor(*FIX, *search, "--runtime", gpu_runtime(tmp_path / "ort")).json["fix"]["reason"]
+    assert (
+        "CUDA 12" in doctor(*FIX, *search, "--runtime", gpu_runtime(tmp_path / "ort")).json["fix"]["reason"]
+    )
     assert faults(doctor(*FIX, *search, "--runtime", RUNTIMES["default"])) == [("option-invalid", "--fix")]
 
 
@@ -91,8 +106,12 @@ def test_it_shows_the_plan_and_asks(tmp_path, answer, status):
 def test_it_installs_with_pip_checks_again_and_sessions_find_it(tmp_path, root, earlier_fix):
     search = ["--search", driver(tmp_path / "driver", status=100)]
     contents = {
-        "onnxruntime-gpu": {f"onnxruntime/capi/{file.name}": file for file in gpu_runtime(tmp_path / "ort").iterdir()},
-        "nvidia-cublas-cu12": {f"nvidia/cublas/lib/{file.name}": file for file in libraries(tmp_path / "lib").iterdir()},
+        "onnxruntime-gpu": {
+            f"onnxruntime/capi/{file.name}": file for file in gpu_runtime(tmp_path / "ort").iterdir()
+        },
+        "nvidia-cublas-cu12": {
+            f"nvidia/cublas/lib/{file.name}": file for file in libraries(tmp_path / "lib").iterdir()
+        },
     }
     for package in doctor(*FIX, *search).json["fix"]["packages"]:
         write_wheel(tmp_path, package, contents.get(package["name"], {}))
@@ -101,13 +120,17 @@ def test_it_installs_with_pip_checks_again_and_sessions_find_it(tmp_path, root, 
     result = doctor(*FIX, "--yes", *search, env=env)
     assert result.json["fix"]["applied"], result.stdout
     assert faults(result) == [("gpu-not-visible", "libcuda.so.1")]
-    assert sorted(os.listdir(root)) == [Path(result.json["fix"]["folder"]).name, "current"]
+    assert names_in(root) == [Path(result.json["fix"]["folder"]).name, "current"]
     assert library_faults(ortkit("inspect", model("relu"), "--json", "--backend", "cuda")) == []
     assert doctor(*FIX, "--yes", *search, env=env).json["fix"] is None
 
 
 def test_a_failure_leaves_the_old_state_and_shows_no_password(tmp_path, earlier_fix):
-    result = doctor(*FIX, "--yes", env=fake_pip(tmp_path / "bin", "echo no luck at https://me:s3cret@index.invalid/x >&2; exit 1"))
+    result = doctor(
+        *FIX,
+        "--yes",
+        env=fake_pip(tmp_path / "bin", "echo no luck at https://me:s3cret@index.invalid/x >&2; exit 1"),
+    )
     assert faults(result) == [("output-failed", "onnxruntime-gpu")]
     assert "no luck at https://****@index.invalid/x" in result.finding["evidence"]
     assert earlier_fix()
@@ -127,7 +150,9 @@ def wait_until(condition):
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_an_interruption_leaves_the_old_state(tmp_path, root, earlier_fix, ending):
     env = fake_pip(tmp_path / "bin", f'touch "$TMPDIR/half" {tmp_path}/started; exec sleep 600')
-    with subprocess.Popen([ORTKIT, "doctor", *FIX, "--yes"], env={**os.environ, **env}, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [ORTKIT, "doctor", *FIX, "--yes"], env={**os.environ, **env}, stderr=subprocess.DEVNULL
+    ) as process:
         wait_until((tmp_path / "started").exists)
         process.send_signal(ending)
     wait_until(lambda: not any(root.rglob("half")))

@@ -111,10 +111,10 @@ void prepare(const loader::Tree& tree, Verdict& verdict) {
   verdict.complete = true;
   for (const loader::Node& node : tree.nodes) {
     for (const loader::Link& link : node.links) {
-      const bool needed = std::max(node.when, link.need.when) == loader::Need::When::load;
+      const bool needed = std::max(node.when, link.need.when) != loader::Need::When::optional;
       if (link.outcome == loader::Link::Outcome::invalid && needed)
         verdict.findings.push_back(*link.trail.back().rejected);
-      if (link.failed() && link.need.when != loader::Need::When::optional) verdict.complete = false;
+      if (link.failed() && needed) verdict.complete = false;
     }
   }
   verdict.cudnn = cudnn_in(tree);

@@ -35,14 +35,15 @@ std::string highest_version(const std::vector<std::string>& versions, const std:
   return highest;
 }
 
-// What only the program that loads a library defines.
-bool comes_from_program(const Node& node, const std::string& symbol) {
-  if (symbol == "Provider_GetHost") return true;
-  const auto& exports = node.binary->exports;
-  if (symbol.starts_with("Py") || symbol.starts_with("_Py")) {
-    return std::ranges::any_of(exports, [](const auto& entry) { return entry.first.starts_with("PyInit_"); });
-  }
-  return node.path.extension() == ".node";
+// Takes out what only the program that loads a library defines. Returns whether there was any.
+bool drop_programs_symbols(const Node& node, std::vector<std::string>& symbols) {
+  const bool python = std::ranges::any_of(
+      node.binary->exports, [](const auto& entry) { return entry.first.starts_with("PyInit_"); });
+  const bool node_js = node.path.extension() == ".node";
+  return 0 < std::erase_if(symbols, [&](const std::string& symbol) {
+           return node_js || symbol == "Provider_GetHost" ||
+                  (python && (symbol.starts_with("Py") || symbol.starts_with("_Py")));
+         });
 }
 
 class Fitter {
@@ -166,8 +167,7 @@ class Fitter {
   void check_undefined(const loader::Gap& gap) {
     const Node& needer = nodes_[gap.needer];
     std::vector<std::string> symbols = gap.symbols;
-    if (std::erase_if(symbols,
-                      [&](const std::string& symbol) { return comes_from_program(needer, symbol); }) > 0) {
+    if (drop_programs_symbols(needer, symbols)) {
       verdict_.notes.push_back(fmt::format(
           "not checked: the symbols that {} takes from the program that loads it", needer.file()));
     }

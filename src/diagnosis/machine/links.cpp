@@ -79,7 +79,7 @@ class Investigator {
       finding.evidence.push_back("this is " + describe(*jetpack));
 
     const bool explained = blame_rejected(*miss.link, finding) || blame_system(library, lead, finding) ||
-                           blame_neighbours(*miss.link, library, lead, finding);
+                           blame_neighbours(miss, library, lead, finding);
     if (!explained && library.family == Family::runtime && host_.format == loader::Format::pe) {
       finding.evidence.emplace_back(
           "Windows may take the old onnxruntime.dll in System32 instead, which then refuses the API version");
@@ -110,10 +110,12 @@ class Investigator {
     return true;
   }
 
-  // The files of the same library, in any version, where the loader looked and where packages put them.
-  std::vector<fs::path> relatives(const Link& link, const LibraryName& library) {
+  // The files of the same library, in any version, where the loader looked, beside the needer, and in
+  // packages.
+  std::vector<fs::path> relatives(const Miss& miss, const LibraryName& library) {
     std::vector<fs::path> folders;
-    for (const loader::Attempt& tried : link.trail) folders.push_back(tried.path.parent_path());
+    for (const loader::Attempt& tried : miss.link->trail) folders.push_back(tried.path.parent_path());
+    folders.push_back(survey_.tree.nodes[miss.needers.front()].path.parent_path());
     for (const Source& source : survey_.sources)
       std::ranges::copy(source.folders, std::back_inserter(folders));
     std::ranges::copy(cached_folders_, std::back_inserter(folders));
@@ -132,11 +134,11 @@ class Investigator {
     return found;
   }
 
-  bool blame_neighbours(const Link& link, const LibraryName& library, const std::string& lead,
+  bool blame_neighbours(const Miss& miss, const LibraryName& library, const std::string& lead,
                         Finding& finding) {
     std::vector<fs::path> others;
     std::optional<fs::path> unlinked;
-    for (const fs::path& file : relatives(link, library)) {
+    for (const fs::path& file : relatives(miss, library)) {
       const std::string own = text::utf8(file.filename());
       const LibraryName named = identify_library(own);
       if (!loader::is_present(file)) {

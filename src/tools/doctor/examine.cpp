@@ -111,7 +111,7 @@ class Examiner {
   BackendHealth examine_one(const Backend& backend) const {
     BackendHealth health{.backend = std::string(backend.name()), .status = BackendHealth::Status::failed};
     try {
-      health.runtime = session::runtime_files_for(backend, options_).front();
+      health.runtime = session::runtime_file_for(backend, options_);
     } catch (const Error& error) {
       health.verdict.findings = error.findings();
       return health;
