@@ -8,6 +8,7 @@
 #include <map>
 #include <utility>
 
+#include "graph/rewrite/facts.hpp"
 #include "rewrite/builder.hpp"
 
 namespace ortkit::test {
@@ -15,6 +16,11 @@ namespace {
 
 using graph::rewrite::integer_attribute;
 using graph::rewrite::integers_attribute;
+using graph::rewrite::make_tensor;
+
+graph::Attribute string_attribute(const char* name, const char* value) {
+  return {.name = name, .type = graph::Attribute::Type::string, .strings = {value}, .graphs = {}};
+}
 
 class RandomGraph {
  public:
@@ -59,7 +65,9 @@ class RandomGraph {
   std::size_t axes() const { return shape_.size() - 2; }
 
   void step() {
-    const std::int64_t choice = b.below(14);
+    const std::int64_t choice = b.below(16);
+    if (choice == 14 && axes() == 2 && shape_[2] * shape_[3] <= 64) return b.one_in(2) ? upsample() : head();
+    if (choice >= 14) return softmax();
     if (choice < 5) return arithmetic();
     if (choice == 5) x_ = b.batch_norm(x_, shape_[1]);
     if (choice == 6) x_ = b.node(pick({"Relu", "LeakyRelu", "Sigmoid"}), {x_});
@@ -145,8 +153,7 @@ class RandomGraph {
       const std::int64_t reach = same ? 0 : (weights.back() - 1) * dilations.back();
       size = (size + pads[i] + pads[i + axes()] - reach - 1) / strides.back() + 1;
     }
-    const graph::Attribute automatic{
-        .name = "auto_pad", .type = graph::Attribute::Type::string, .strings = {"SAME_UPPER"}, .graphs = {}};
+    const graph::Attribute automatic = string_attribute("auto_pad", "SAME_UPPER");
     x_ = b.conv(x_, weights,
                 {integer_attribute("group", groups), same ? automatic : integers_attribute("pads", pads),
                  integers_attribute("strides", strides), integers_attribute("dilations", dilations)});
@@ -193,6 +200,51 @@ class RandomGraph {
     x_ = b.node("Concat", {parts[1], b.node("Relu", {parts[0]})}, {integer_attribute("axis", 1)});
   }
 
+  void softmax() {
+    x_ = b.node("Softmax", {x_}, {integer_attribute("axis", b.one_in(4) ? std::ssize(shape_) - 1 : 1)});
+  }
+
+  std::string resize(const std::string& x, float factor) {
+    const std::string scales = b.constant(make_tensor({4}, std::vector<float>{1, 1, factor, factor}));
+    if (b.opset() < 11) return b.node("Resize", {x, scales});
+    const auto [mapping, rounding] =
+        pick<std::pair<const char*, const char*>>({{"asymmetric", "floor"},
+                                                   {"asymmetric", "floor"},
+                                                   {"half_pixel", "round_prefer_floor"},
+                                                   {"pytorch_half_pixel", "round_prefer_ceil"},
+                                                   {"half_pixel", "floor"},
+                                                   {"asymmetric", "round_prefer_ceil"},
+                                                   {"align_corners", "floor"}});
+    return b.node("Resize", {x, b.constant(Shape{0}), scales},
+                  {string_attribute("coordinate_transformation_mode", mapping),
+                   string_attribute("nearest_mode", rounding)});
+  }
+
+  void upsample() {
+    if (b.opset() < 10) return;
+    const std::int64_t factor = pick<std::int64_t>({2, 2, 4, 3});
+    const std::string thin = b.node("Relu", {resize(x_, static_cast<float>(factor))});
+    x_ = resize(b.conv(x_, {64, shape_[1], 1, 1}), static_cast<float>(factor));
+    std::int64_t channels = 64;
+    if (b.one_in(2)) {
+      x_ = b.node("Concat", b.one_in(2) ? std::vector{thin, x_} : std::vector{x_, thin},
+                  {integer_attribute("axis", 1)});
+      channels += shape_[1];
+    }
+    x_ = b.conv(x_, {3, channels, 3, 3}, {integers_attribute("pads", {1, 1, 1, 1})});
+    shape_ = {shape_[0], 3, shape_[2] * factor, shape_[3] * factor};
+  }
+
+  void head() {
+    for (const std::int64_t outputs : {std::int64_t{5}, 1 + b.below(2)}) {
+      const std::int64_t extra = b.one_in(8) ? 1 : 0;
+      x_ = b.node("ConvTranspose", {x_, b.constant({shape_[1], outputs, 2, 2}), b.constant(Shape{outputs})},
+                  {integers_attribute("strides", {2, 2}), integers_attribute("output_padding", {extra, 0})});
+      x_ = b.node("LeakyRelu", {x_});
+      shape_ = {shape_[0], outputs, shape_[2] * 2 + extra, shape_[3] * 2};
+    }
+  }
+
   std::string x_;
   Shape shape_;
 };
@@ -207,7 +259,7 @@ TEST(RandomGraphs, ComputeTheSameAfterEveryRule) {
     RandomGraph graph(kOpsets[seed % kOpsets.size()], seed);
     for (const auto& applied : rewrite_and_compare(graph.b)) ++matches[applied.name];
   }
-  EXPECT_EQ(matches.size(), 9U) << "a rule was never tried";
+  EXPECT_EQ(matches.size(), 12U) << "a rule was never tried";
   for (const auto& [name, graphs] : matches) EXPECT_GE(graphs, 3U) << name;
 }
 

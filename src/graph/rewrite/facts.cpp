@@ -85,8 +85,11 @@ void Facts::learn(const Node& node) {
     return;
   }
   const std::optional<Shape> shape = infer_shape(*this, node);
+  const bool moves = is(node, "Concat") || is(node, "Reshape") || is(node, "Slice") ||
+                     (node.op == "Split" && node.domain.empty());
+  const bool real = moves && is_real(input(node, 0));
   for (const std::string& output : node.outputs) {
-    if (!output.empty()) facts_[output] = {.shape = shape};
+    if (!output.empty()) facts_[output] = {.shape = shape, .real = real};
   }
 }
 
@@ -122,6 +125,11 @@ const Tensor* Facts::constant(const std::string& name) const {
 const Shape* Facts::shape(const std::string& name) const {
   const Fact* fact = find(name);
   return fact != nullptr && fact->shape ? &*fact->shape : nullptr;
+}
+
+bool Facts::is_real(const std::string& name) const {
+  const Fact* fact = find(name);
+  return fact != nullptr && (fact->real || fact->shape);
 }
 
 std::optional<std::vector<float>> Facts::reals(const std::string& name) const {

@@ -34,11 +34,14 @@ class Facts {
 
   /// The shape of a value that is known to be float32 and whose rank is known. Unknown sizes are -1.
   const Shape* shape(const std::string& name) const;
+  /// Whether a value is known to be float32, even if its rank is not.
+  bool is_real(const std::string& name) const;
 
  private:
   struct Fact {
     std::optional<Tensor> constant{};
     std::optional<Shape> shape{};
+    bool real = false;
   };
 
   const Fact* find(const std::string& name) const;

@@ -125,7 +125,10 @@ std::optional<Shape> infer_shape(const Facts& facts, const Node& node) {
   if (is_any(node, {"Conv", "ConvTranspose"})) return infer_convolution(facts, node);
   if (is_any(node, {"Gemm", "MatMul"})) return infer_product(facts, node);
   const Shape* first = facts.shape(input(node, 0));
-  if (first == nullptr) return std::nullopt;
+  if (first == nullptr) {
+    const std::size_t rank = is(node, "Transpose") ? integers(node, "perm").size() : 0;
+    return rank > 0 && facts.is_real(input(node, 0)) ? Inferred(Shape(rank, -1)) : std::nullopt;
+  }
 
   if (is_activation(node) ||
       is_any(node, {"BatchNormalization", "Clip", "Erf", "Identity", "InstanceNormalization",
@@ -141,6 +144,7 @@ std::optional<Shape> infer_shape(const Facts& facts, const Node& node) {
   if (is_any(node, {"ReduceMean", "Squeeze", "Unsqueeze"})) return infer_axes(facts, node, *first);
   if (is(node, "Concat")) return infer_concat(facts, node, *first);
   if (is(node, "Transpose")) return infer_transpose(node, *first);
+  if (is(node, "DepthToSpace")) return Shape(first->size(), -1);
   if (is(node, "Resize")) return infer_resize(facts, node, *first);
   if (is_any(node, {"Pad", "Slice"}) || (node.op == "Split" && node.domain.empty())) {
     return Shape(first->size(), -1);

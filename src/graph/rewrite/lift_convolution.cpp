@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::int64_t kHeightAxis = 2;
 constexpr std::size_t kBlock = 8;
+/// With more channels, the unfolded matrix product is as fast.
+constexpr std::size_t kWidest = 128;
 
 Node height_node(Editor& editor, const char* op, const std::string& value) {
   const std::vector<std::int64_t> axes{kHeightAxis};
@@ -40,7 +42,8 @@ void lower(Editor& editor, const Node& node, Node lifted) {
 bool gains_from_blocks(const Linear& linear) {
   if (linear.shape.size() != 3 || linear.taps() == 1 || linear.out.channels < kBlock) return false;
   const bool whole_blocks = linear.in.channels % kBlock == 0;
-  if (linear.groups == 1) return whole_blocks || linear.in.channels < kBlock;
+  if (linear.groups == 1)
+    return linear.in.channels < kBlock || (whole_blocks && linear.in.channels <= kWidest);
   return whole_blocks && linear.groups == linear.in.channels && linear.groups == linear.out.channels;
 }
 

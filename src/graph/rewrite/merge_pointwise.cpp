@@ -1,6 +1,5 @@
 // B (A x + a) + b  =  (B A) x + (B a + b), where B is a 1x1 convolution and the product has fewer weights.
 
-#include <algorithm>
 #include <utility>
 
 #include "graph/rewrite/linear.hpp"
@@ -10,8 +9,7 @@ namespace ortkit::graph::rewrite {
 
 bool merge_pointwise(Editor& editor, Node& node) {
   if (!is(node, "Conv") || is_padded(node) || editor.only_reader(input(node, 0)) == nullptr) return false;
-  if (std::ranges::any_of(integers(node, "strides"), [](std::int64_t stride) { return stride != 1; }))
-    return false;
+  if (!is_all_ones(node, "strides")) return false;
   const Node* before = editor.producer(input(node, 0), "Conv");
   if (before == nullptr) return false;
   std::optional<Linear> first = linear_of(editor.facts(), *before);

@@ -53,6 +53,10 @@ std::string_view string(const Node& node, std::string_view attribute, std::strin
   return found != nullptr && !found->strings.empty() ? found->strings[0] : otherwise;
 }
 
+bool is_all_ones(const Node& node, std::string_view attribute) {
+  return std::ranges::all_of(integers(node, attribute), [](std::int64_t value) { return value == 1; });
+}
+
 bool is_padded(const Node& convolution) {
   return string(convolution, "auto_pad", "NOTSET").starts_with("SAME") ||
          std::ranges::any_of(integers(convolution, "pads"), [](std::int64_t pad) { return pad != 0; });

@@ -28,6 +28,9 @@ float real(const Node& node, std::string_view attribute, float otherwise);
 std::vector<std::int64_t> integers(const Node& node, std::string_view attribute);
 std::string_view string(const Node& node, std::string_view attribute, std::string_view otherwise);
 
+/// Whether a list such as "strides" is absent, or holds only ones.
+bool is_all_ones(const Node& node, std::string_view attribute);
+
 /// Whether a convolution reads zeros beyond its input's edges.
 bool is_padded(const Node& convolution);
 

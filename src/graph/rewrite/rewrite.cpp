@@ -15,11 +15,11 @@ struct Rule {
   std::string_view name;
   std::string_view summary;
   bool (*match)(Editor&, Node&);
-  bool cpu_only = false;  ///< It serves the blocked channel layout of the CPU's convolutions.
+  bool cpu_only = false;  ///< It suits the CPU's kernels, or was measured only there.
 };
 
 // Activations come first, while their constants are still apart from the scales around them.
-constexpr std::array<Rule, 9> kRules{{
+constexpr std::array<Rule, 12> kRules{{
     {"hard-sigmoid", "shift, clip and scale as one HardSigmoid", fuse_hard_sigmoid},
     {"hard-swish", "hard-swish in the form that fuses with a convolution", fuse_hard_swish},
     {"fold-after", "scale and shift folded into the weights before them", fold_affine_after},
@@ -28,6 +28,10 @@ constexpr std::array<Rule, 9> kRules{{
     {"factor-gate", "x + x * gate as x * (1 + gate)", factor_gate},
     {"join-affine", "other scales and shifts joined into one pass", join_affine},
     {"split-convolution", "a convolution for each part of a channel split", split_convolution, true},
+    {"upsampled-convolution", "a convolution moved ahead of its upsampling", convolve_before_upsampling,
+     true},
+    {"transposed-head", "two transposed convolutions as 1x1 convolutions", fuse_transposed_head, true},
+    {"channel-softmax", "a softmax over channels without transposes", expand_channel_softmax, true},
     {"lift-convolution", "1-D convolutions run by the faster 2-D kernels", lift_convolution, true},
 }};
 

@@ -14,6 +14,9 @@ bool merge_pointwise(Editor& editor, Node& node);
 bool factor_gate(Editor& editor, Node& node);
 bool join_affine(Editor& editor, Node& node);
 bool split_convolution(Editor& editor, Node& node);
+bool convolve_before_upsampling(Editor& editor, Node& node);
+bool fuse_transposed_head(Editor& editor, Node& node);
+bool expand_channel_softmax(Editor& editor, Node& node);
 bool lift_convolution(Editor& editor, Node& node);
 
 }  // namespace ortkit::graph::rewrite
