@@ -9,16 +9,13 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "cli/terminal.hpp"
-#include "tensor/generate.hpp"
 #include "tensor/shape.hpp"
 #include "tools/values/read.hpp"
 
 namespace ortkit::cli {
 namespace {
 
-// Each input's files, one for each sample.
-using InputFiles = std::map<std::string, std::vector<std::filesystem::path>>;
+using InputSources = std::map<std::string, InputSource>;
 
 [[noreturn]] void refuse_input(std::string subject, std::string summary, std::vector<std::string> fix) {
   throw Error({.code = Code::input_mismatch,
@@ -53,51 +50,52 @@ std::optional<std::string> named_input(const std::string& word, std::span<const 
                text::suggest(name, names));
 }
 
-InputFiles assign_files(std::span<const std::string> words, std::span<const ValueSpec> inputs) {
-  const std::vector<std::string> names = tensor::names_of(inputs);
-  InputFiles files;
+// A file that holds inputs by name gives them all. Any other gives the first input that has no file yet.
+void add_unnamed(InputSources& sources, const std::string& word, std::span<const ValueSpec> inputs,
+                 const std::set<std::string>& named) {
+  std::vector<std::filesystem::path> files;
+  add_files(files, text::path(word));
+  std::map<std::string, std::string> members = tools::inputs_in(files.front(), inputs);
+  std::erase_if(members, [&](const auto& member) { return named.contains(member.first); });
+  if (members.empty()) {
+    const auto vacant = std::ranges::find_if(
+        inputs, [&](const ValueSpec& input) { return sources[input.name].files.empty(); });
+    if (inputs.empty())
+      refuse_input(word, fmt::format("the model has no inputs, but '{}' was given", word), {});
+    if (vacant == inputs.end()) {
+      refuse_input(word,
+                   fmt::format("no input is left for '{}': the model has only {}", word,
+                               text::join(tensor::names_of(inputs))),
+                   {fmt::format("for another sample, name the input: --input {}",
+                                text::shell_word(inputs.front().name + "=" + word))});
+    }
+    members[vacant->name] = "";
+  }
+  for (const auto& [name, member] : members) {
+    InputSource& source = sources[name];
+    source.member = member;
+    source.files.insert(source.files.end(), files.begin(), files.end());
+  }
+}
+
+void assign_files(InputSources& sources, std::span<const std::string> words,
+                  std::span<const ValueSpec> inputs) {
+  std::set<std::string> named;
   std::vector<std::string> unnamed;
   for (const std::string& word : words) {
-    if (const std::optional<std::string> name = named_input(word, names)) {
-      add_files(files[*name], text::path(word.substr(name->size() + 1)));
+    if (const std::optional<std::string> name = named_input(word, tensor::names_of(inputs))) {
+      add_files(sources[*name].files, text::path(word.substr(name->size() + 1)));
+      named.insert(*name);
     } else {
       unnamed.push_back(word);
     }
   }
-  for (const std::string& word : unnamed) {
-    const auto vacant =
-        std::ranges::find_if(names, [&](const std::string& name) { return !files.contains(name); });
-    if (vacant == names.end()) {
-      if (names.empty())
-        refuse_input(word, fmt::format("the model has no inputs, but '{}' was given", word), {});
-      refuse_input(word,
-                   fmt::format("no input is left for '{}': the model has only {}", word, text::join(names)),
-                   {fmt::format("for another sample, name the input: --input {}",
-                                text::shell_word(names.front() + "=" + word))});
-    }
-    add_files(files[*vacant], text::path(word));
-  }
-  return files;
+  for (const std::string& word : unnamed) add_unnamed(sources, word, inputs, named);
 }
 
-// An input with one file has it in every sample.
-std::size_t count_samples(const InputFiles& files) {
-  const auto most =
-      std::ranges::max_element(files, {}, [](const auto& entry) { return entry.second.size(); });
-  if (most == files.end()) return 1;
-  for (const auto& [name, paths] : files) {
-    if (paths.size() == 1 || paths.size() == most->second.size()) continue;
-    refuse_input(name,
-                 fmt::format("input '{}' has {} files, but input '{}' has {}", name, paths.size(),
-                             most->first, most->second.size()),
-                 {"give each input one file for each sample, or a single file for all of them"});
-  }
-  return most->second.size();
-}
-
-std::map<std::string, Shape> parse_shapes(std::span<const std::string> words,
-                                          std::span<const ValueSpec> inputs) {
-  std::map<std::string, Shape> shapes;
+void assign_shapes(InputSources& sources, std::span<const std::string> words,
+                   std::span<const ValueSpec> inputs) {
+  const std::vector<std::string> names = tensor::names_of(inputs);
   for (const std::string& word : words) {
     const std::size_t split = word.rfind('=');
     const bool named = split != std::string::npos;
@@ -106,21 +104,18 @@ std::map<std::string, Shape> parse_shapes(std::span<const std::string> words,
       usage_error("--shape",
                   fmt::format("--shape takes NAME=DIMS, such as x=1x3x48x320, but got '{}'", word));
     }
-    const std::string name = named ? word.substr(0, split) : inputs.front().name;
-    if (const std::vector<std::string> names = tensor::names_of(inputs);
-        std::ranges::count(names, name) == 0) {
+    const std::string name = named ? word.substr(0, split) : names.front();
+    if (std::ranges::count(names, name) == 0) {
       refuse_input(name, fmt::format("the model has no input named '{}'", name), text::suggest(name, names));
     }
-    if (!shapes.emplace(name, *shape).second)
-      usage_error("--shape", fmt::format("--shape names input '{}' twice", name));
+    sources[name].shapes.push_back(*shape);
   }
-  return shapes;
 }
 
-void require_files(std::span<const ValueSpec> inputs, const InputFiles& files) {
+void require_files(std::span<const ValueSpec> inputs, InputSources& sources) {
   std::vector<Finding> findings;
   for (const ValueSpec& input : inputs) {
-    if (input.optional || files.contains(input.name)) continue;
+    if (input.optional || !sources[input.name].files.empty()) continue;
     findings.push_back(
         {.code = Code::input_mismatch,
          .subject = input.name,
@@ -133,71 +128,39 @@ void require_files(std::span<const ValueSpec> inputs, const InputFiles& files) {
 
 }  // namespace
 
-std::string label(const Sample& sample, std::size_t number) {
-  std::string line = fmt::format("sample {}:", number);
-  for (const auto& [name, file] : sample.files) line += fmt::format(" {}={}", name, text::utf8(file));
-  return line;
-}
-
-Error with_evidence(const Error& error, const std::string& line) {
-  std::vector<Finding> findings = error.findings();
-  findings.front().evidence.push_back(line);
-  return Error(std::move(findings), error.fallbacks());
-}
-
 void InputArguments::declare(Arguments& arguments) {
   arguments.group("Inputs");
   arguments.option("-i,--input", "[NAME=]FILE", files_,
-                   "A .npy, ONNX .pb or JSON file. Unnamed ones fill the inputs in order. A repeated name, "
-                   "or a folder, makes several samples");
-  arguments.option("--shape", "NAME=DIMS", shapes_, "The shape of a generated input, such as x=1x3x48x320");
+                   "A .npy, .npz, ONNX .pb, JSON, CSV, PNG, JPEG, WAV or .raw file. Unnamed ones fill the "
+                   "inputs in order. A repeated name, or a folder, makes several samples");
+  arguments.option(
+      "--shape", "NAME=DIMS", shapes_,
+      "The shape of a generated input, such as x=1x3x48x320. A repeated name makes several samples");
   arguments.flag("--random", random_,
                  "Generate the inputs that no file gives: seeded floats, and 0 for integers");
+  pixels_.declare(arguments);
   arguments.group("Options");
 }
 
-std::vector<Sample> InputArguments::read(std::span<const ValueSpec> inputs, Fill fill) const {
-  const std::map<std::string, Shape> shapes = parse_shapes(shapes_, inputs);
-  const InputFiles files = assign_files(files_, inputs);
-  const bool generates = random_ || fill == Fill::always;
-  if (!generates) require_files(inputs, files);
-
-  std::set<std::string> said;
-  const tools::Notes note_once = [&](std::string_view line) {
-    if (said.emplace(line).second) note(line);
-  };
-  for (const auto& entry : shapes) {
-    if (files.contains(entry.first))
-      note_once(
-          fmt::format("input '{}' has its file's shape: --shape only sizes generated inputs", entry.first));
+Samples InputArguments::open(std::span<const ValueSpec> inputs, Fill fill) const {
+  InputSources sources;
+  assign_shapes(sources, shapes_, inputs);
+  assign_files(sources, files_, inputs);
+  std::optional<tensor::Unsized> unsized;
+  if (fill == Fill::always) {
+    unsized = tensor::Unsized::assume;
+  } else if (random_) {
+    unsized = tensor::Unsized::refuse;
+  } else {
+    require_files(inputs, sources);
   }
-
-  std::vector<Sample> samples(count_samples(files));
-  for (std::size_t i = 0; i < samples.size(); ++i) {
-    Sample& sample = samples[i];
-    for (const ValueSpec& input : inputs) {
-      const auto found = files.find(input.name);
-      if (found == files.end()) continue;
-      const bool shared = i >= found->second.size();
-      const std::filesystem::path& file = sample.files[input.name] = found->second[shared ? 0 : i];
-      sample.values.add(input.name, shared ? samples.front().values[input.name]
-                                           : tools::read_input(file, input, note_once));
-    }
-    if (!generates) continue;
-    const tensor::Unsized unsized = fill == Fill::always ? tensor::Unsized::assume : tensor::Unsized::refuse;
-    tensor::Generated generated = tensor::generate(inputs, {sample.values, shapes, unsized, i});
-    for (const auto& [name, shape] : generated.assumed) {
-      note_once(fmt::format("input '{}' has no fixed shape: assuming --shape {}", name,
-                            text::shell_word(name + "=" + tensor::format_dims(shape))));
-    }
-    sample.values = std::move(generated.values);
-  }
-  return samples;
+  return {inputs, std::move(sources), unsized, pixels()};
 }
 
 std::vector<Values> InputArguments::samples(std::span<const ValueSpec> inputs, Fill fill) const {
-  std::vector<Values> all;
-  for (Sample& sample : read(inputs, fill)) all.push_back(std::move(sample.values));
+  Samples source = open(inputs, fill);
+  std::vector<Values> all(source.size());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = source.read(i);
   return all;
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/answer.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
 #include "cli/preview.hpp"
@@ -21,7 +22,9 @@ class RunCommand final : public Command {
                 "Examples:\n"
                 "  ortkit run model.onnx --input x.npy --output out\n"
                 "  ortkit run model.onnx --random --shape x=1x3x48x320 --backend cuda,cpu\n"
-                "  ortkit run classifier.onnx --input text=reviews.json --format json",
+                "  ortkit run classifier.onnx --input text=reviews.json --format json\n"
+                "  ortkit run resnet.onnx --input photos --fit crop --top 5 --labels classes.txt\n"
+                "  ortkit run style.onnx --input photo.jpg --range 0,255 --output out --format png",
             .position = 10};
   }
 
@@ -30,37 +33,48 @@ class RunCommand final : public Command {
     inputs_.declare(arguments);
     arguments.group("Outputs");
     arguments.option("-o,--output", "DIR", folder_, "Write each output to a file in this folder");
-    arguments.option("--format", "npy|json", format_,
-                     "The files' format; npy by default. Without --output, json prints the values in full");
+    arguments.option(
+        "--format", "FORMAT", format_,
+        "npy (the default), npz, json, csv or png. Without --output, json prints the values in full");
+    answer_.declare(arguments);
     session_.declare(arguments);
   }
 
   void run(const Common& common, Report& report) override {
     check_format();
+    answer_.prepare();
+    const tools::Pixels pixels = inputs_.pixels();
     const Session session = open_session(model_, session_.options());
-    const std::vector<Sample> samples = inputs_.read(session.inputs(), Fill::if_asked);
+    Samples samples = inputs_.open(session.inputs(), Fill::if_asked);
+    const bool several = samples.size() > 1;
+    const std::vector<std::string> folders = samples.folder_names();
+    const tools::Notes note_once = notes_once();
     if (folder_) tools::make_folder(*folder_);
 
     const std::string activity = fmt::format("running '{}'", text::utf8(model_));
     announce(activity);
     Progress progress(activity);
     for (std::size_t i = 0; i < samples.size(); ++i) {
-      if (samples.size() > 1) progress.update(activity, i, samples.size());
-      const std::optional<std::size_t> number = samples.size() > 1 ? std::optional(i) : std::nullopt;
-      const Values outputs = run_sample(session, samples[i], number);
-      const std::vector<std::filesystem::path> files = save(outputs, number);
+      if (several) progress.update(activity, i, samples.size());
+      const Values outputs = run_sample(session, samples, i);
+      answer_.require_answer(outputs);
+      std::vector<std::filesystem::path> files;
+      if (folder_) {
+        files = tools::write_values(outputs, several ? *folder_ / text::path(folders[i]) : *folder_,
+                                    format_.value_or("npy"), pixels, note_once);
+      }
       if (common.json) {
-        describe(session, outputs, files, number);
+        describe(session, outputs, files, several ? std::optional(i) : std::nullopt);
       } else if (prints_values()) {
         print_values(outputs, report);
       } else {
-        if (number) report.line("{}", paint(text::printable(label(samples[i], i)), Style::dim));
+        if (several) report.line("{}", paint(text::printable(samples.label(i)), Style::dim));
         show(outputs, files, report);
       }
     }
     if (common.json || !prints_values()) describe_session(session, report);
     report.fields["outputs"] = std::move(outputs_);
-    if (samples.size() > 1) report.fields["samples"] = describe_samples(samples);
+    if (several) report.fields["samples"] = describe_samples(samples);
   }
 
  private:
@@ -71,6 +85,9 @@ class RunCommand final : public Command {
       usage_error("--format", fmt::format("'{}' is not an output format", *format_),
                   text::suggest(*format_, known));
     }
+    if (!folder_ && answer_.asked())
+      usage_error("--format", "without --output, --format and --top both say what to print",
+                  {"for the answer as JSON, use --json"});
     if (!folder_ && *format_ != "json") {
       usage_error("--format", fmt::format("--format {} needs a folder to write to", *format_),
                   {"add --output DIR"});
@@ -79,18 +96,13 @@ class RunCommand final : public Command {
 
   bool prints_values() const { return !folder_ && format_; }
 
-  static Values run_sample(const Session& session, const Sample& sample, std::optional<std::size_t> number) {
+  static Values run_sample(const Session& session, Samples& samples, std::size_t number) {
+    const Values inputs = samples.read(number);
     try {
-      return session.run(sample.values);
+      return session.run(inputs);
     } catch (const Error& error) {
-      throw number ? with_evidence(error, "in " + label(sample, *number)) : error;
+      throw samples.size() > 1 ? with_evidence(error, "in " + samples.label(number)) : error;
     }
-  }
-
-  std::vector<std::filesystem::path> save(const Values& outputs, std::optional<std::size_t> number) const {
-    if (!folder_) return {};
-    return tools::write_values(outputs, number ? *folder_ / std::to_string(*number) : *folder_,
-                               format_.value_or("npy"));
   }
 
   void describe(const Session& session, const Values& outputs, std::span<const std::filesystem::path> files,
@@ -100,6 +112,7 @@ class RunCommand final : public Command {
       if (number) entry["sample"] = *number;
       if (!files.empty()) entry["file"] = text::utf8(files[i]);
       if (prints_values()) entry["value"] = Json::parse(formats::write_json(outputs[i]));
+      if (answer_.answers(outputs[i])) entry["top"] = answer_.json(outputs[i]);
       outputs_.push_back(std::move(entry));
     }
   }
@@ -113,20 +126,21 @@ class RunCommand final : public Command {
     report.line("{{{}}}", text::join(members));
   }
 
-  static void show(const Values& outputs, std::span<const std::filesystem::path> files, Report& report) {
+  void show(const Values& outputs, std::span<const std::filesystem::path> files, Report& report) const {
     std::size_t i = 0;
     for (const auto& [name, value] : outputs) {
       report.line("{}  {}{}", paint(text::printable(name), Style::bold), to_string(value),
                   files.empty() ? "" : "  -> " + text::printable(text::utf8(files[i++])));
-      for (const std::string& line : preview(value)) report.line("  {}", line);
+      for (const std::string& line : answer_.answers(value) ? answer_.lines(value) : preview(value))
+        report.line("  {}", line);
     }
   }
 
-  static Json describe_samples(std::span<const Sample> samples) {
+  static Json describe_samples(const Samples& samples) {
     Json list = Json::array();
-    for (const Sample& sample : samples) {
+    for (std::size_t i = 0; i < samples.size(); ++i) {
       Json& files = list.emplace_back(Json::object());
-      for (const auto& [name, file] : sample.files) files[name] = text::utf8(file);
+      for (const auto& [name, file] : samples.files(i)) files[name] = text::utf8(file);
     }
     return list;
   }
@@ -135,6 +149,7 @@ class RunCommand final : public Command {
   InputArguments inputs_;
   std::optional<std::filesystem::path> folder_;
   std::optional<std::string> format_;
+  AnswerArguments answer_;
   SessionArguments session_;
   Json outputs_ = Json::array();
 };

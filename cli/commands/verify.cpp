@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <system_error>
 
 #include "base/finding.hpp"
@@ -117,10 +116,7 @@ class VerifyCommand final : public Command {
   }
 
   void compare_with_data(const Session& session, std::span<const std::filesystem::path> sets) {
-    std::set<std::string> said;
-    const tools::Notes note_once = [&](std::string_view line) {
-      if (said.emplace(line).second) note(line);
-    };
+    const tools::Notes note_once = notes_once();
     Progress progress("comparing");
     for (const std::filesystem::path& folder : sets) {
       progress.update("comparing", samples_.size(), sets.size());
@@ -141,7 +137,7 @@ class VerifyCommand final : public Command {
   }
 
   void compare_with_model(const Session& session, const SessionOptions& options) {
-    const std::vector<Sample> samples = inputs_.read(session.inputs(), Fill::if_asked);
+    Samples samples = inputs_.open(session.inputs(), Fill::if_asked);
     const Session reference =
         as_reference([&] { return open_session(reference_.value_or(model_), reference_options(options)); });
     if (!reference_ && session.backend() == "cpu") {
@@ -152,15 +148,16 @@ class VerifyCommand final : public Command {
     }
     const std::vector<std::string> shared = shared_outputs(session, reference);
     Progress progress("comparing");
-    for (const Sample& sample : samples) {
-      progress.update("comparing", samples_.size(), samples.size());
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      const Values inputs = samples.read(i);
+      progress.update("comparing", i, samples.size());
       const auto expect = [&] {
         announce("running the reference");
-        return reference.run(tools::adapt_inputs(sample.values, reference.inputs()), {.outputs = shared});
+        return reference.run(tools::adapt_inputs(inputs, reference.inputs()), {.outputs = shared});
       };
       const Values expected = as_reference(expect);
       const bool was_sound = !suspect_;
-      compare(session, sample.values, expected, label(sample, samples_.size()));
+      compare(session, inputs, expected, samples.label(i));
       if (!was_sound || !suspect_) continue;
       unsteady_ = std::ranges::any_of(as_reference(expect), [&](const NamedValue& again) {
         return !tensor::compare(again.value, expected[again.name], tolerance_).agrees();

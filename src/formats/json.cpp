@@ -194,6 +194,8 @@ void append_nested(std::string& out, const Value& tensor, std::span<const std::i
 
 }  // namespace
 
+bool is_json(std::string_view text) { return Json::accept(text); }
+
 Value read_json(std::string_view text, const ValueSpec& spec) {
   Json json;
   try {

@@ -10,6 +10,8 @@
 /// "Infinity" or "-Infinity".
 namespace ortkit::formats {
 
+bool is_json(std::string_view text);
+
 /// JSON has no types, so `spec` supplies them. Throws `file-invalid` for text that is not JSON, and
 /// `input-mismatch` for JSON that is not what `spec` calls for.
 Value read_json(std::string_view text, const ValueSpec& spec);

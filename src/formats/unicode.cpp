@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstddef>
 
+#include "formats/invalid.hpp"
+
 namespace ortkit::formats {
 namespace {
 
@@ -43,6 +45,27 @@ std::optional<std::string> encode_utf8(std::u32string_view points) {
     for (unsigned i = *count; i-- > 0;) text += static_cast<char>(0x80 | (point >> 6 * i & 0x3f));
   }
   return text;
+}
+
+std::string file_text(std::string_view content) {
+  const bool big_endian = content.starts_with("\xfe\xff");
+  if (!big_endian && !content.starts_with("\xff\xfe"))
+    return std::string(content.substr(content.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  std::u32string points;
+  for (std::size_t at = 2; at + 1 < content.size(); at += 2) {
+    const auto byte = [&](bool second) -> char32_t {
+      return static_cast<unsigned char>(content[at + (second ? 1 : 0)]);
+    };
+    const char32_t unit = byte(!big_endian) << 8 | byte(big_endian);
+    if (unit >> 10 == 0x37 && !points.empty() && points.back() >> 10 == 0x36) {  // a surrogate pair
+      points.back() = 0x10000 + ((points.back() & 0x3ff) << 10 | (unit & 0x3ff));
+    } else {
+      points += unit;
+    }
+  }
+  const std::optional<std::string> text = encode_utf8(points);
+  if (!text || content.size() % 2 != 0) invalid("it starts as UTF-16 text, but is not");
+  return *text;
 }
 
 }  // namespace ortkit::formats

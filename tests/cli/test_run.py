@@ -19,7 +19,7 @@ def test_report(tmp_path):
         "run", model("relu"), "--input", "x=x.npy", "--output", "out", "--json", cwd=tmp_path
     ).json
     assert report.pop("runtime").keys() == {"path", "version"}
-    assert report == {
+    expected = {
         "ok": True,
         "findings": [],
         "backend": "cpu",
@@ -27,6 +27,7 @@ def test_report(tmp_path):
         "placement": {"cpu": 1},
         "outputs": [{"name": "y", "dtype": "float32", "shape": [16], "file": "out/y.npy"}],
     }
+    assert expected.items() <= report.items()
     np.testing.assert_array_equal(np.load(tmp_path / "out/y.npy"), x.clip(0), strict=True)
 
 
@@ -120,3 +121,8 @@ def test_every_output_gets_its_own_file_inside_the_folder(tmp_path):
     assert {"输出.npy", "_nul.npy"} <= files
     assert report["outputs"][4]["file"].endswith("/a_b.npy")
     assert {entry.name for entry in tmp_path.iterdir()} == {"m.onnx", "out"}
+
+
+def test_a_repeated_shape_makes_samples():
+    outputs = ortkit("run", SUM, "--random", "--shape", "a=2", "--shape", "a=5", "--json").json["outputs"]
+    assert [output["shape"] for output in outputs] == [[2], [2], [5], [5]]

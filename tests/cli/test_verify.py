@@ -48,6 +48,9 @@ def chain(path, length, changed=None):
         "quantizelinear_int4",
         "dequantizelinear_uint4",
         "cast_BFLOAT16_to_FLOAT",
+        "cast_FLOAT_to_INT2",
+        "cast_UINT2_to_FLOAT",
+        "cast_e8m0_FLOAT8E8M0_to_FLOAT",
     ],
 )
 def test_cases_of_onnx(case):

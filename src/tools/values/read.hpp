@@ -1,23 +1,33 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
-#include <string_view>
+#include <map>
+#include <span>
+#include <string>
 #include <vector>
 
+#include "ortkit/error.hpp"
 #include "ortkit/value.hpp"
+#include "tools/values/reading.hpp"
 
 namespace ortkit::tools {
 
-/// Receives what the user should know about a file, such as that its numbers were converted.
-using Notes = std::function<void(std::string_view)>;
-
 /// Reads a file, recognised by its content, as the kind of value that `spec` declares. Where the format has
 /// element types, they are the file's. Throws `file-invalid` or `input-mismatch`, naming the file.
-Value read_value(const std::filesystem::path& file, const ValueSpec& spec, const Notes& note = {});
+Value read_value(const std::filesystem::path& file, const ValueSpec& spec, const Notes& note = {},
+                 const Reading& reading = {});
 
 /// The same, with numbers converted to the input's type where that harms none of them.
-Value read_input(const std::filesystem::path& file, const ValueSpec& input, const Notes& note = {});
+Value read_input(const std::filesystem::path& file, const ValueSpec& input, const Notes& note = {},
+                 const Reading& reading = {});
+
+/// The inputs that a file holds by name, as arrays of a .npz file or columns of a table, each with its
+/// `Reading::member`.
+std::map<std::string, std::string> inputs_in(const std::filesystem::path& file,
+                                             std::span<const ValueSpec> inputs);
+
+/// A reader's error, with the name of the file that it was reading, and of the input if there is one.
+Error about_file(const Error& error, const std::filesystem::path& file, const std::string& input = {});
 
 /// What a folder holds, but for hidden files, with numbers in names ordered by value: 9 comes before 10.
 std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);

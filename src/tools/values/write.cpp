@@ -8,35 +8,46 @@
 #include <system_error>
 
 #include "base/text.hpp"
+#include "formats/csv.hpp"
 #include "formats/json.hpp"
 #include "formats/npy.hpp"
+#include "formats/npz.hpp"
 #include "platform/file.hpp"
+#include "tensor/element.hpp"
+#include "tools/values/picture.hpp"
 
 namespace ortkit::tools {
 namespace {
 
-struct OutputFormat {
-  std::string_view name;
-  bool (*holds)(const Value& value);
-  void (*write)(const Value& value, platform::AtomicFile& file);
-};
-
-void to_npy(const Value& value, platform::AtomicFile& file) {
-  const formats::NpyFile npy = formats::write_npy(value);
-  file.write(text::bytes(npy.header));
-  file.write(npy.elements.bytes());
+std::string_view format_for(const Value& value, std::string_view asked) {
+  if (value.kind() != Kind::tensor) return "json";
+  const bool unsuited =
+      (asked == "png" && !is_picture(value)) || (asked == "csv" && tensor::is_complex(value.dtype()));
+  return unsuited ? "npy" : asked;
 }
 
-void to_json(const Value& value, platform::AtomicFile& file) {
-  file.write(text::bytes(formats::write_json(value) + '\n'));
+void write_single(const NamedValue& entry, std::string_view format, const std::filesystem::path& path,
+                  const Pixels& pixels, const Notes& note) {
+  platform::AtomicFile file(path);
+  if (format == "npy") {
+    const formats::NpyFile npy = formats::write_npy(entry.value);
+    file.write(text::bytes(npy.header));
+    file.write(npy.elements.bytes());
+  } else if (format == "png") {
+    file.write(write_picture(entry, pixels, note));
+  } else {
+    file.write(text::bytes(format == "csv" ? formats::write_csv(entry.value)
+                                           : formats::write_json(entry.value) + '\n'));
+  }
+  file.commit();
 }
 
-constexpr OutputFormat json_format{"json", [](const Value&) { return true; }, to_json};
-
-constexpr OutputFormat known_formats[] = {
-    {"npy", [](const Value& value) { return value.kind() == Kind::tensor; }, to_npy},
-    json_format,
-};
+// Whether a program that unpacks an archive would keep a member of this name inside its folder.
+bool unpacks_safely(const std::string& name) {
+  const auto leaves = [](std::string_view part) { return part.empty() || part == ".."; };
+  return name.size() < 1024 && text::printable(name) == name && !text::contains(name, "\\") &&
+         name.find(':') != 1 && std::ranges::none_of(text::split(name, '/'), leaves);
+}
 
 // Windows takes these for devices, with any extension.
 bool names_a_device(std::string_view stem) {
@@ -64,11 +75,7 @@ std::string plain_stem(const std::string& name) {
 
 }  // namespace
 
-std::vector<std::string> output_formats() {
-  std::vector<std::string> names;
-  for (const OutputFormat& format : known_formats) names.emplace_back(format.name);
-  return names;
-}
+std::vector<std::string> output_formats() { return {"npy", "npz", "json", "csv", "png"}; }
 
 std::vector<std::string> file_stems(std::span<const std::string> names) {
   std::vector<std::string> stems(names.size());
@@ -96,19 +103,32 @@ void make_folder(const std::filesystem::path& folder) {
 }
 
 std::vector<std::filesystem::path> write_values(const Values& values, const std::filesystem::path& folder,
-                                                std::string_view format) {
-  const auto* asked = std::ranges::find(known_formats, format, &OutputFormat::name);
+                                                std::string_view format, const Pixels& pixels,
+                                                const Notes& note) {
   std::vector<std::string> names;
   for (const NamedValue& entry : values) names.push_back(entry.name);
+  const std::vector<std::string> stems = file_stems(names);
+  const bool keeps_names = std::ranges::all_of(names, unpacks_safely);
+  const std::filesystem::path archive = folder / "outputs.npz";
   make_folder(folder);
+  Values archived;
   std::vector<std::filesystem::path> paths;
-  for (const std::string& stem : file_stems(names)) {
-    const Value& value = values[paths.size()];
-    const OutputFormat& chosen =
-        asked != std::end(known_formats) && asked->holds(value) ? *asked : json_format;
-    platform::AtomicFile file(
-        paths.emplace_back(folder / text::path(fmt::format("{}.{}", stem, chosen.name))));
-    chosen.write(value, file);
+  for (const NamedValue& entry : values) {
+    const std::string& stem = stems[paths.size()];
+    const std::string_view chosen = format_for(entry.value, format);
+    if (chosen != format)
+      note(fmt::format("output '{}' does not suit {}, and is written as {}", entry.name, format, chosen));
+    if (chosen == "npz") {
+      archived.add(keeps_names ? entry.name : stem, entry.value);
+      paths.push_back(archive);
+    } else {
+      write_single(entry, chosen, paths.emplace_back(folder / text::path(fmt::format("{}.{}", stem, chosen))),
+                   pixels, note);
+    }
+  }
+  if (!archived.empty()) {
+    platform::AtomicFile file(archive);
+    formats::write_npz(archived, [&](std::span<const std::byte> piece) { file.write(piece); });
     file.commit();
   }
   return paths;

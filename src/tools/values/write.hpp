@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ortkit/value.hpp"
+#include "tools/values/reading.hpp"
 
 namespace ortkit::tools {
 
@@ -20,9 +21,11 @@ std::vector<std::string> file_stems(std::span<const std::string> names);
 /// Creates it, and those above it. Throws `output-failed`.
 void make_folder(const std::filesystem::path& folder);
 
-/// Writes each value to a file of its own in `folder`, and returns their paths. A value that `format` cannot
-/// hold is written as JSON. Throws `output-failed`.
+/// Writes each value to a file of its own in `folder`, or for "npz" all tensors to one, and returns each
+/// value's path. A value that `format` cannot hold is written as .npy, or else as JSON. Throws
+/// `output-failed`.
 std::vector<std::filesystem::path> write_values(const Values& values, const std::filesystem::path& folder,
-                                                std::string_view format);
+                                                std::string_view format, const Pixels& pixels,
+                                                const Notes& note);
 
 }  // namespace ortkit::tools

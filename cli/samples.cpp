@@ -1,0 +1,114 @@
+#include "cli/samples.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/text.hpp"
+#include "cli/terminal.hpp"
+#include "tensor/shape.hpp"
+#include "tools/values/read.hpp"
+#include "tools/values/write.hpp"
+
+namespace ortkit::cli {
+namespace {
+
+template <class T>
+const T& entry_for(const std::vector<T>& list, std::size_t sample) {
+  return list[list.size() == 1 ? 0 : sample];
+}
+
+}  // namespace
+
+Samples::Samples(std::span<const ValueSpec> inputs, std::map<std::string, InputSource> sources,
+                 std::optional<tensor::Unsized> unsized, const tools::Pixels& pixels)
+    : inputs_(inputs.begin(), inputs.end()),
+      sources_(std::move(sources)),
+      unsized_(unsized),
+      pixels_(pixels),
+      note_(notes_once()) {
+  std::string settled_by;
+  for (const auto& [name, source] : sources_) {
+    for (const auto& [count, what] :
+         {std::pair(source.files.size(), "files"), std::pair(source.shapes.size(), "shapes")}) {
+      if (count <= 1 || count == size_) continue;
+      const std::string claim = fmt::format("input '{}' has {} {}", name, count, what);
+      if (size_ > 1) {
+        throw Error({.code = Code::input_mismatch,
+                     .subject = name,
+                     .summary = fmt::format("{}, but {}", claim, settled_by),
+                     .fix = {"give each input one for each sample, or a single one for all of them"}});
+      }
+      size_ = count;
+      settled_by = claim;
+    }
+  }
+}
+
+Values Samples::read(std::size_t sample) {
+  tensor::Recipe recipe{.seed = sample};
+  for (const ValueSpec& input : inputs_) {
+    const InputSource& source = sources_[input.name];
+    tools::Reading reading{.member = source.member, .pixels = pixels_};
+    if (!source.shapes.empty()) reading.shape = recipe.shapes[input.name] = entry_for(source.shapes, sample);
+    if (source.files.empty()) continue;
+    const Value* known = shared_.find(input.name);
+    const Value value =
+        known != nullptr ? *known : tools::read_input(entry_for(source.files, sample), input, note_, reading);
+    if (known == nullptr && source.files.size() == 1 && source.shapes.size() <= 1)
+      shared_.add(input.name, value);
+    recipe.given.add(input.name, value);
+  }
+  if (!unsized_) return recipe.given;
+  recipe.unsized = *unsized_;
+  tensor::Generated generated = tensor::generate(inputs_, recipe);
+  for (const auto& [name, shape] : generated.assumed) {
+    note_(fmt::format("input '{}' has no fixed shape: assuming --shape {}", name,
+                      text::shell_word(name + "=" + tensor::format_dims(shape))));
+  }
+  return std::move(generated.values);
+}
+
+std::map<std::string, std::filesystem::path> Samples::files(std::size_t sample) const {
+  std::map<std::string, std::filesystem::path> found;
+  for (const auto& [name, source] : sources_) {
+    if (!source.files.empty()) found[name] = entry_for(source.files, sample);
+  }
+  return found;
+}
+
+std::string Samples::label(std::size_t sample) const {
+  std::string line = fmt::format("sample {}:", sample);
+  for (const auto& [name, source] : sources_) {
+    if (source.files.size() > 1) line += fmt::format(" {}={}", name, text::utf8(source.files[sample]));
+    if (source.shapes.size() > 1)
+      line += fmt::format(" {}={}", name, tensor::format_dims(source.shapes[sample]));
+  }
+  return line;
+}
+
+std::vector<std::string> Samples::folder_names() const {
+  const auto varied =
+      std::ranges::find_if(sources_, [](const auto& entry) { return entry.second.files.size() > 1; });
+  std::vector<std::string> names(size_);
+  for (std::size_t i = 0; i < size_; ++i) {
+    names[i] = varied == sources_.end() ? std::to_string(i) : text::utf8(varied->second.files[i].stem());
+  }
+  return tools::file_stems(names);
+}
+
+tools::Notes notes_once() {
+  return [said = std::set<std::string>()](std::string_view line) mutable {
+    if (said.emplace(line).second) note(line);
+  };
+}
+
+Error with_evidence(const Error& error, const std::string& line) {
+  std::vector<Finding> findings = error.findings();
+  findings.front().evidence.push_back(line);
+  return Error(std::move(findings), error.fallbacks());
+}
+
+}  // namespace ortkit::cli

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ortkit/error.hpp"
+#include "ortkit/value.hpp"
+#include "tensor/generate.hpp"
+#include "tools/values/reading.hpp"
+
+namespace ortkit::cli {
+
+/// Where one input comes from. Each list has an entry for each sample, one for all of them, or none.
+struct InputSource {
+  std::vector<std::filesystem::path> files{};
+  std::vector<Shape> shapes{};
+  std::string member{};  ///< As in `tools::Reading`.
+};
+
+/// The inputs for a series of runs, read one sample at a time so that a folder may be of any size.
+class Samples {
+ public:
+  /// Without `unsized`, inputs that have no file are left out. Throws `input-mismatch` if the sources differ
+  /// in their number of samples.
+  Samples(std::span<const ValueSpec> inputs, std::map<std::string, InputSource> sources,
+          std::optional<tensor::Unsized> unsized, const tools::Pixels& pixels);
+
+  std::size_t size() const { return size_; }
+
+  /// In the model's order. Throws `file-invalid` or `input-mismatch`.
+  Values read(std::size_t sample);
+
+  /// By input.
+  std::map<std::string, std::filesystem::path> files(std::size_t sample) const;
+  /// "sample 3: x=images/cat.png".
+  std::string label(std::size_t sample) const;
+  /// A distinct folder name for each sample: its file's, or else its number.
+  std::vector<std::string> folder_names() const;
+
+ private:
+  std::vector<ValueSpec> inputs_;
+  std::map<std::string, InputSource> sources_;
+  std::optional<tensor::Unsized> unsized_;
+  tools::Pixels pixels_;
+  std::size_t size_ = 1;
+  Values shared_;  // read from the files that every sample has
+  tools::Notes note_;
+};
+
+/// Says each line on standard error the first time that it comes.
+tools::Notes notes_once();
+
+/// The same error, with a line that says where it happened.
+Error with_evidence(const Error& error, const std::string& line);
+
+}  // namespace ortkit::cli

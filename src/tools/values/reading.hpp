@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ortkit/image.hpp"
+#include "ortkit/spec.hpp"
+
+namespace ortkit::tools {
+
+/// Receives what the user should know about a file, such as that its numbers were converted.
+using Notes = std::function<void(std::string_view)>;
+
+/// How pixels and a tensor's floats correspond. An integer tensor holds the levels themselves.
+struct Pixels {
+  std::optional<std::array<float, 2>> range{};  ///< What levels 0 and 255 become: 0 and 1 by default.
+  std::array<float, 3> mean{0, 0, 0};           ///< Subtracted after that, from an input only.
+  std::array<float, 3> deviation{1, 1, 1};      ///< Divided by last, for an input only.
+  bool bgr = false;
+  Fit fit = Fit::stretch;
+  std::optional<std::array<int, 2>> size{};  ///< Width and height, in place of the image's own.
+
+  std::array<float, 2> ends() const { return range.value_or(std::array<float, 2>{0, 1}); }
+};
+
+/// What a file itself may leave open.
+struct Reading {
+  std::string member{};  ///< The array to take from a .npz file, in place of the one named as the value.
+  std::optional<Shape> shape{};  ///< Of raw bytes.
+  Pixels pixels{};
+};
+
+}  // namespace ortkit::tools
