@@ -24,6 +24,7 @@ void reserve_output() {
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);  // a parent that ignores it would leave us without our children's statuses
 }
 
 bool write_output(std::string_view text) { return write_all(output_descriptor, text::bytes(text)); }

@@ -50,9 +50,11 @@ std::optional<double> cpu_quota(const std::filesystem::path& root) {
     const auto fields = text::split(line, ':');  // number, controllers (none in version 2), path
     if (fields.size() < 3) continue;
     if (!fields[1].empty() && std::ranges::count(text::split(fields[1], ','), "cpu") == 0) continue;
-    const std::filesystem::path mount = root / "sys/fs/cgroup" / fields[1];
+    // Version 1 has a link of this name, in whichever order the mount's own name lists its controllers.
+    const std::filesystem::path mount = root / "sys/fs/cgroup" / (fields[1].empty() ? "" : "cpu");
+    const std::string_view path = line.substr(fields[0].size() + fields[1].size() + 2);  // may hold colons
     // A parent's limit binds too, and inside a container only the top of the path is mounted.
-    for (auto group = std::filesystem::path(fields[2]).relative_path();; group = group.parent_path()) {
+    for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
       if (const auto quota = quota_of_group(mount / group))
         tightest = std::min(*quota, tightest.value_or(*quota));
       if (group.empty()) break;

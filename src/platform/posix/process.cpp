@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -10,7 +11,10 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/text.hpp"
+#include "platform/file.hpp"
 #include "platform/posix/descriptor.hpp"
+#include "platform/system.hpp"
 
 namespace ortkit::platform {
 namespace {
@@ -44,9 +48,25 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
+// Somebody who starts us as "ld.so --library-path DIR ortkit ..." means that for our own children too.
+std::vector<std::string> words_that_start(const std::filesystem::path& program) {
+  std::error_code ignored;
+  const std::filesystem::path loader = std::filesystem::read_symlink("/proc/self/exe", ignored);
+  std::vector<std::string> words;
+  if (::getauxval(AT_BASE) == 0 && program == executable_path() && loader != program) {
+    const std::string typed = read_text("/proc/self/cmdline").value_or("");
+    for (const std::string_view word : text::split(typed, '\0')) {
+      if (!words.empty() && std::filesystem::equivalent(word, program, ignored)) break;
+      words.emplace_back(words.empty() ? loader.native() : word);
+    }
+  }
+  words.push_back(program.string());
+  return words;
+}
+
 pid_t start_child(const ChildOptions& options, const Pipe& output, const Pipe& errors) {
-  std::vector<std::string> arguments = options.arguments;
-  arguments.insert(arguments.begin(), options.program.string());
+  std::vector<std::string> arguments = words_that_start(options.program);
+  arguments.insert(arguments.end(), options.arguments.begin(), options.arguments.end());
   std::vector<std::string> environment = environment_with(options.environment);
   const std::vector<char*> argv = pointers_to(arguments);
   const std::vector<char*> envp = pointers_to(environment);
