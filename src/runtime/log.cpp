@@ -10,6 +10,13 @@ namespace {
 
 thread_local Log::Capture* current_capture = nullptr;
 
+// Offering an output buffer is the only way to learn whether its shape is right. The run is repeated without
+// it if not, so the refusal is no error of the user's.
+bool refuses_a_buffer(std::string_view message) {
+  return text::contains(message, "OrtValue shape verification failed") ||
+         text::contains(message, "but the computed output shape");
+}
+
 }  // namespace
 
 OrtLoggingLevel Log::severity() const {
@@ -34,6 +41,7 @@ void Log::receive(OrtLoggingLevel severity, std::string_view location,
       capture->placement_.emplace_back(message);
     }
   }
+  if (severity == ORT_LOGGING_LEVEL_ERROR && refuses_a_buffer(message)) severity = ORT_LOGGING_LEVEL_VERBOSE;
   if (callback_ && severity >= this->severity()) {
     callback_(static_cast<LogLevel>(std::min(severity, ORT_LOGGING_LEVEL_ERROR)), message);
   }

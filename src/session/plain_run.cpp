@@ -69,7 +69,7 @@ class Feed {
       values.push_back(results[i].get());
     }
 
-    const auto run_options = engine_.run_options(options_.raw);
+    const auto run_options = checked_run_options();
     const RunTurn turn(engine_);
     const StopLink link(ort, run_options.get(), options_.stop);
     check_not_stopped(options_.stop);
@@ -110,6 +110,15 @@ class Feed {
                          tensor::byte_count(value.dtype(), value.shape()));
   }
 
+  runtime::Handle<OrtRunOptions> checked_run_options() const try {
+    return engine_.run_options(options_.raw);
+  } catch (const runtime::Failure& failure) {
+    throw Error({.code = Code::option_invalid,
+                 .subject = "run.raw",
+                 .summary = "ONNX Runtime refused one of the run's raw options",
+                 .evidence = {failure.message}});
+  }
+
   const Engine& engine_;
   const Values& inputs_;
   const RunOptions& options_;
@@ -126,7 +135,12 @@ void check_target(const ValueSpec& spec, const NamedValue& target, const Values&
         {"use run"});
   }
   if (value.kind() != Kind::tensor || value.dtype() != spec.dtype) check_value(spec, value, "output");
-  value.mutable_bytes();  // throws if it is read-only
+  try {
+    value.mutable_bytes();
+  } catch (const Error& error) {
+    mismatch(spec, fmt::format("output '{}' has no buffer to write to: {}", spec.name,
+                               error.findings().front().summary));
+  }
   // ONNX Runtime does not check this, and an operator that reads what it has overwritten gives wrong answers.
   for (const Values* others : {&inputs, &outputs}) {
     for (const NamedValue& other : *others) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "graph/edit.hpp"
 #include "ortkit/error.hpp"
 #include "runtime/values.hpp"
 #include "tensor/dtype.hpp"
@@ -86,6 +87,10 @@ Ports Ports::read(const runtime::Runtime& ort, const OrtSession* session, const 
                  ort->SessionGetOutputTypeInfo),
       read_specs(ort, session, graph.inputs, ort->SessionGetOverridableInitializerCount,
                  ort->SessionGetOverridableInitializerName, ort->SessionGetOverridableInitializerTypeInfo)};
+}
+
+void Ports::fix_dimensions(const std::map<std::string, std::int64_t>& sizes) {
+  for (ValueSpec& input : inputs) graph::fix_dimensions(input, sizes);
 }
 
 bool Ports::echoes(std::string_view output) const {

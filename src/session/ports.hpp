@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +19,9 @@ struct Ports {
   /// Takes the shapes that ONNX Runtime inferred, and from the file what it cannot tell: an unknown rank from
   /// a scalar, and the inside of sequences and maps.
   static Ports read(const runtime::Runtime& ort, const OrtSession* session, const graph::Graph& graph);
+
+  /// Gives named dimensions their sizes. Older runtimes ignore that option when they do not optimise.
+  void fix_dimensions(const std::map<std::string, std::int64_t>& sizes);
 
   /// Whether an output is itself an input. ONNX Runtime never writes such an output to a buffer.
   bool echoes(std::string_view output) const;
