@@ -17,6 +17,7 @@
 #include "compile/store.hpp"
 #include "graph/edit.hpp"
 #include "graph/external.hpp"
+#include "graph/rewrite/rewrite.hpp"
 #include "platform/file.hpp"
 #include "session/load.hpp"
 #include "session/ort_options.hpp"
@@ -75,6 +76,11 @@ class Builder {
       try {
         return attempt();
       } catch (const Setback& setback) {
+        if (!rewrites_.empty() && setback.optimizer.empty()) {
+          recipe_.rewrite = false;
+          recipe_.notes.push_back("ortkit's rewrites were left out: " + setback.findings().front().summary);
+          continue;
+        }
         if (!first) first.emplace(setback.findings());
         if (order_.for_cache || !recipe_.retreat(setback.findings().front(), setback.optimizer)) throw *first;
       }
@@ -88,7 +94,22 @@ class Builder {
     if (options_.progress) options_.progress(activity);
   }
 
+  // Nothing is rewritten unless the result can be compared.
+  void rewrite() {
+    rewritten_ = model_;
+    rewrites_.clear();
+    if (!recipe_.rewrite) return;
+    const int minor = text::parse<int>(text::split(ort_.version(), '.').at(1)).value_or(0);
+    rewrites_ = graph::rewrite::apply(
+        rewritten_,
+        {.backend = name_, .portable = options_.portable, .runtime_minor = options_.portable ? 0 : minor});
+    if (rewrites_.empty() || reference().usable()) return;
+    rewritten_ = model_;
+    rewrites_.clear();
+  }
+
   Built attempt() {
+    rewrite();
     raw_ = fresh_folder(work_ / "raw");
     out_ = fresh_folder(work_ / "out");
     if (recipe_.form == Form::context && name_ == "tensorrt") return for_tensorrt();
@@ -108,8 +129,9 @@ class Builder {
     std::error_code ignored;
     const bool apart = !options_.command.empty();
     std::optional<session::ModelFile> written;
-    if (must_write || narrowed_ || (apart && !fs::is_regular_file(order_.source.path, ignored))) {
-      write_model(model_, folder / built_name, "source.data", false);
+    if (must_write || narrowed_ || !rewrites_.empty() ||
+        (apart && !fs::is_regular_file(order_.source.path, ignored))) {
+      write_model(rewritten_, folder / built_name, "source.data", false);
       written = session::ModelFile::read(folder / built_name);
     }
     const session::ModelFile& model = written ? *written : order_.source;
@@ -139,7 +161,8 @@ class Builder {
                    .evidence = cause.evidence,
                    .fix = {"check that there is room on that disk"}});
     }
-    if (!outcome.optimizer.empty() || cause.code == Code::runtime_crashed)
+    const bool may_be_ours = !rewrites_.empty() && blame(cause.code) == Blame::model;
+    if (may_be_ours || !outcome.optimizer.empty() || cause.code == Code::runtime_crashed)
       throw Setback(outcome.findings, outcome.optimizer);
     for (const Backend& backend : listed) {
       if (backend.name() == outcome.faulty_backend) throw session::BackendFault(backend, outcome.findings);
@@ -166,7 +189,7 @@ class Builder {
                                           order_.source.name(), op),
                    .fix = {"export the model again without it, or compile without --portable"}});
     }
-    if (recipe_.optimization == Optimization::none) return model_;
+    if (recipe_.optimization == Optimization::none) return rewritten_;
     SessionOptions on_cpu = session_;
     on_cpu.backends = {Cpu{}};
     on_cpu.runtime = ort_.path();
@@ -176,7 +199,7 @@ class Builder {
     if (!gained_operator && !has_precision_casts(result)) return result;
     recipe_.notes.emplace_back(
         "the graph was left as it is: ONNX Runtime's optimised form of it suits only this machine");
-    return model_;
+    return rewritten_;
   }
 
   // Nothing if the provider saves no context.
@@ -220,7 +243,8 @@ class Builder {
       if (!embed) platform::write_file(engine, platform::FileBytes(engines.front()).bytes());
       return finish(wrap_engine(model_, engine, embed));
     } catch (const Error& error) {
-      // Less optimisation on our side would only build the same engine again, for minutes.
+      if (!rewrites_.empty() && error.code() == Code::output_mismatch) throw;
+      // Less optimisation by ONNX Runtime would only build the same engine again, for minutes.
       if (!order_.for_cache || engines.empty()) throw Error(error.findings());
       return keep_engines(error.findings().front());
     }
@@ -254,6 +278,9 @@ class Builder {
     for (const auto& [name, value] : options_.constants)
       record.options["constant." + name] = to_string(value);
     if (is_portable && recipe_.retreated) record.options[no_optimizers_key] = "true";
+    for (const auto& [name, summary, count] : rewrites_)
+      record.rewrites.push_back(
+          fmt::format("{}: {} ({} {})", name, summary, count, count == 1 ? "place" : "places"));
     if (!is_portable) record.needs = machine_facts(backends_.front(), ort_);
     if (!is_portable) record.profile = session::profile_among(backends_);
     return record;
@@ -300,9 +327,11 @@ class Builder {
   std::string name_;  // of the first backend
   const runtime::Runtime& ort_;
   fs::path work_;
-  fs::path raw_;  // what ONNX Runtime writes
-  fs::path out_;  // the result
-  graph::Model model_;
+  fs::path raw_;        // what ONNX Runtime writes
+  fs::path out_;        // the result
+  graph::Model model_;  // the source, with what was asked for fixed
+  graph::Model rewritten_;
+  std::vector<graph::rewrite::Applied> rewrites_;
   bool narrowed_;
   SessionOptions session_;
   Recipe recipe_;
@@ -330,7 +359,14 @@ void narrow(graph::Model& model, const CompileOptions& options) {
 }
 
 Built build(const Order& order, std::span<const Backend> backends, const fs::path& work) {
-  return Builder(order, backends, work).build();
+  Built built = Builder(order, backends, work).build();
+  // ONNX Runtime has read the source by its path, where another model may have been put since it was hashed.
+  const session::ModelFile& source = order.source;
+  std::error_code ignored;
+  const bool has_file = fs::is_regular_file(source.path, ignored);
+  if (graph::digest(has_file ? platform::FileBytes(source.path).bytes() : source.bytes, source.weight_files) == order.source_hash) return built;
+  throw Error({.code = Code::model_invalid, .subject = source.name(), .summary = fmt::format("{} changed while it was being compiled", source.name()),
+               .fix = {"compile it again"}});
 }
 
 }  // namespace ortkit::compile

@@ -10,7 +10,8 @@ namespace ortkit::compile {
 
 Recipe Recipe::first(const Backend& backend, const CompileOptions& options) {
   const std::string_view name = backend.name();
-  Recipe recipe{.optimization = options.session.optimization};
+  Recipe recipe{.optimization = options.session.optimization,
+                .rewrite = options.session.optimization == Optimization::all};
   const bool may_save_context = name == "tensorrt" || name == "openvino" || name == "custom";
   if (may_save_context) recipe.form = Compilation::Form::context;
   // The others fuse nodes into forms that ONNX Runtime cannot save, or cannot read back.

@@ -11,9 +11,10 @@ namespace ortkit::compile {
 struct Recipe {
   Compilation::Form form = Compilation::Form::optimized;
   Optimization optimization = Optimization::all;
+  bool rewrite = true;                  ///< Our own rewrites come first.
   std::vector<std::string> left_out{};  ///< ONNX Runtime's optimisers, by name.
   std::vector<std::string> notes{};     ///< Each step back, and its cause.
-  bool retreated = false;
+  bool retreated = false;               ///< From what ONNX Runtime does.
 
   /// The most that can be done for this backend.
   static Recipe first(const Backend& backend, const CompileOptions& options);

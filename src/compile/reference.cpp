@@ -105,6 +105,21 @@ bool may_divide_by_zero(const graph::Model& model, const Values& sample, const r
   return divides;
 }
 
+// Gives `size` to a free last dimension, and to an image's free sides. Other free ones get 1.
+std::map<std::string, Shape> shapes_with(const std::vector<ValueSpec>& inputs, std::int64_t size) {
+  std::map<std::string, Shape> shapes;
+  for (const ValueSpec& input : inputs) {
+    if (input.kind != Kind::tensor || !input.dims) continue;
+    Shape& shape = shapes[input.name];
+    const std::size_t rank = input.dims->size();
+    for (const Dim& dim : *input.dims) {
+      const bool is_extent = shape.size() + 1 == rank || (rank >= 4 && !shape.empty());
+      shape.push_back(dim.size >= 0 ? dim.size : is_extent ? size : 1);
+    }
+  }
+  return shapes;
+}
+
 Values run_with_patience(const session::Engine& engine, const Values& inputs) {
   std::stop_source limit;
   const std::jthread timer([&](const std::stop_token& finished) {
@@ -122,12 +137,18 @@ Values run_with_patience(const session::Engine& engine, const Values& inputs) {
 Reference::Reference(const session::ModelFile& source, const std::vector<ValueSpec>& inputs,
                      const ShapeProfile& profile, const CompileOptions& options, const runtime::Runtime& ort)
     : options_(options), coarseness_(coarseness_of(source.onnx)) {
+  std::map<std::string, Shape> shapes;
+  for (const auto& [name, range] : profile.inputs) shapes[name] = range.opt;
   try {
-    make_samples(inputs, profile, text::utf8(source.path));
+    make_samples(inputs, shapes);
   } catch (const Error& error) {
     if (!options.samples.empty()) throw;
     obstacle_ = "no inputs could be generated: " + error.findings().front().summary;
     return;
+  }
+  for (const Values& sample : samples_) {
+    session::check_in_range(profile, inputs, session::shapes_of(sample, inputs), text::utf8(source.path),
+                            false);
   }
   if (may_divide_by_zero(source.onnx, samples_.front(), ort)) {
     obstacle_ = fmt::format("the inputs might divide an integer by zero, which crashes ONNX Runtime {}",
@@ -135,19 +156,24 @@ Reference::Reference(const session::ModelFile& source, const std::vector<ValueSp
     return;
   }
   try {
-    run_source(source, ort);
+    const SessionOptions plain{.threads = options.session.threads,
+                               .optimization = Optimization::none,
+                               .runtime = ort.path(),
+                               .operator_libraries = options.session.operator_libraries};
+    find_outputs(*session::load_engine(source, plain, plain.backends), inputs, generated_ && shapes.empty());
   } catch (const Error& error) {
-    const std::string& cause = error.findings().front().summary;
-    obstacle_ = error.code() == Code::cancelled
-                    ? fmt::format("the source ran for over {} s on generated inputs", patience.count())
-                    : fmt::format("the source does not run unoptimised on the CPU{}: {}",
-                                  generated_ ? " with generated inputs" : "", cause);
+    obstacle_ =
+        error.code() == Code::cancelled
+            ? fmt::format("the source ran for over {} s on generated inputs", patience.count())
+            : fmt::format("the source does not run unoptimised on the CPU{}: {}",
+                          generated_ ? " with generated inputs" : "", error.findings().front().summary);
     outputs_.clear();
   }
 }
 
-void Reference::make_samples(const std::vector<ValueSpec>& inputs, const ShapeProfile& profile,
-                             const std::string& model) {
+void Reference::make_samples(const std::vector<ValueSpec>& inputs,
+                             const std::map<std::string, Shape>& shapes) {
+  samples_.clear();
   for (const Values& given : options_.samples.empty() ? std::vector<Values>(1) : options_.samples) {
     tensor::Recipe recipe{.given = given, .unsized = tensor::Unsized::assume, .seed = samples_.size()};
     for (const auto& [name, value] : given)
@@ -155,24 +181,37 @@ void Reference::make_samples(const std::vector<ValueSpec>& inputs, const ShapePr
     for (const ValueSpec& input : inputs) {
       if (given.find(input.name) != nullptr) continue;
       generated_ = true;
-      if (const auto range = profile.inputs.find(input.name); range != profile.inputs.end())
-        recipe.shapes[input.name] = range->second.opt;
+      if (shapes.contains(input.name)) recipe.shapes[input.name] = shapes.at(input.name);
     }
     samples_.push_back(tensor::generate(inputs, recipe).values);
-    session::check_in_range(profile, inputs, session::shapes_of(samples_.back(), inputs), model, false);
   }
 }
 
-void Reference::run_source(const session::ModelFile& source, const runtime::Runtime& ort) {
-  const SessionOptions plain{.threads = options_.session.threads,
-                             .optimization = Optimization::none,
-                             .runtime = ort.path(),
-                             .operator_libraries = options_.session.operator_libraries};
-  const std::shared_ptr<const session::Engine> engine = session::load_engine(source, plain, plain.backends);
+// A model often takes fewer sizes than it declares: a text recogniser wants one height, say.
+void Reference::find_outputs(const session::Engine& source, const std::vector<ValueSpec>& inputs,
+                             bool may_resize) {
+  try {
+    run_source(source);
+  } catch (const Error& first) {
+    if (!may_resize || first.code() == Code::cancelled) throw;
+    for (const std::int64_t size : {48, 32, 256}) {
+      try {
+        make_samples(inputs, shapes_with(inputs, size));
+        return run_source(source);
+      } catch (const Error& error) {
+        if (error.code() == Code::cancelled) throw;
+      }
+    }
+    throw;
+  }
+}
+
+void Reference::run_source(const session::Engine& source) {
   const auto run = [&](Values inputs) {
     for (const auto& [name, value] : options_.constants) inputs.add(name, value);
-    return generated_ ? run_with_patience(*engine, inputs) : session::run_owned(*engine, inputs, {});
+    return generated_ ? run_with_patience(source, inputs) : session::run_owned(source, inputs, {});
   };
+  outputs_.clear();
   for (const Values& sample : samples_) outputs_.push_back(run(sample));
   // Threads may sum in another order each time, so only a real difference counts.
   for (const auto& [name, value] : run(samples_.front())) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -24,9 +25,9 @@ class Reference {
   void judge(const session::Engine& result, Compilation& record) const;
 
  private:
-  void make_samples(const std::vector<ValueSpec>& inputs, const ShapeProfile& profile,
-                    const std::string& model);
-  void run_source(const session::ModelFile& source, const runtime::Runtime& ort);
+  void make_samples(const std::vector<ValueSpec>& inputs, const std::map<std::string, Shape>& shapes);
+  void find_outputs(const session::Engine& source, const std::vector<ValueSpec>& inputs, bool may_resize);
+  void run_source(const session::Engine& source);
 
   const CompileOptions& options_;
   bool generated_ = false;  // some input is not the user's

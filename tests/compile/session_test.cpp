@@ -53,6 +53,14 @@ TEST(Compile, CanBeStopped) {
   EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
 }
 
+TEST(Compile, NoticesASourceThatIsReplacedMeanwhile) {
+  const test::Scratch scratch;
+  const auto put = [&](const char* name) { platform::write_file(scratch / "m.onnx", platform::FileBytes(test::model(name)).bytes()); };
+  put("relu");
+  EXPECT_FINDING(compile_model(scratch / "m.onnx", scratch / "out.onnx", {.progress = [&](std::string_view) { put("relu_any"); }}),
+                 Code::model_invalid, "changed while");
+}
+
 TEST(Compile, NamesABadSampleOrCommand) {
   const test::Scratch scratch;
   const auto compile = [&](const CompileOptions& options) {

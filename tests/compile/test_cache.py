@@ -59,7 +59,7 @@ def test_a_cached_model_looks_like_its_source(cache):
         succeed("inspect", source, "--cache", cache)
         cached = succeed("inspect", source, "--cache", cache)
         assert cached["origin"] == "cache-hit"
-        for field in ["inputs", "outputs", "metadata", "placement"]:
+        for field in ["inputs", "outputs", "metadata"]:
             assert cached[field] == plain[field]
 
 

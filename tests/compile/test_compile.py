@@ -11,7 +11,7 @@ import pytest
 
 from compile.nested_if import write_nested_if
 from compile.support import array_file, edit_record, fail, linear_model, output_of, start, succeed, weights
-from harness import CLS, RUNTIMES, SILERO, VULKAN, WEBGPU_RUNTIME, model, ortkit, write_model
+from harness import CLS, DET, RUNTIMES, SILERO, VULKAN, WEBGPU_RUNTIME, model, ortkit, write_model
 
 AFFINE = model("compile_affine")
 ROW = np.array([[1, 1]], np.float32)
@@ -51,10 +51,22 @@ def test_a_real_model_is_compared_on_each_sample(out, tmp_path):
     assert np.allclose(output_of(out, x, tmp_path)[0], output_of(CLS, x, tmp_path)[0], atol=1e-5)
 
 
+def test_rewrites_are_listed_and_need_a_comparison(out):
+    assert succeed("compile", CLS, "-o", out)["compiled"]["rewrites"]
+    record = succeed("compile", DET, "-o", out, "--force", "--shape", "x=1x3x40x48")["compiled"]
+    assert (record["verified"], record["rewrites"]) == (False, [])
+
+
+def test_other_sizes_are_tried_when_the_usual_ones_do_not_run(out, tmp_path):
+    text = "g (float[n] x) => (float[6, 8] y) <int64[2] shape = {6, 8}> { y = Reshape(x, shape) }"
+    assert succeed("compile", write_model(tmp_path / "m.onnx", text), "-o", out)["verified"]
+
+
 def test_a_result_that_differs_is_optimised_less_until_it_agrees(out):
     exact = ["--rtol", 0, "--atol", 0, "--shape", "x=8x3x48x64"]
     record = succeed("compile", CLS, "-o", out, *exact)["compiled"]
     assert record["verified"] and record["largest_error"] == 0
+    assert "rewrites were left out" in record["notes"][0] and record["rewrites"] == []
     assert "optimisation was lowered" in record["notes"][-1]
 
 
