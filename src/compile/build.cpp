@@ -364,8 +364,12 @@ Built build(const Order& order, std::span<const Backend> backends, const fs::pat
   const session::ModelFile& source = order.source;
   std::error_code ignored;
   const bool has_file = fs::is_regular_file(source.path, ignored);
-  if (graph::digest(has_file ? platform::FileBytes(source.path).bytes() : source.bytes, source.weight_files) == order.source_hash) return built;
-  throw Error({.code = Code::model_invalid, .subject = source.name(), .summary = fmt::format("{} changed while it was being compiled", source.name()),
+  if (graph::digest(has_file ? platform::FileBytes(source.path).bytes() : source.bytes,
+                    source.weight_files) == order.source_hash)
+    return built;
+  throw Error({.code = Code::model_invalid,
+               .subject = source.name(),
+               .summary = fmt::format("{} changed while it was being compiled", source.name()),
                .fix = {"compile it again"}});
 }
 

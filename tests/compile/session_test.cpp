@@ -55,9 +55,12 @@ TEST(Compile, CanBeStopped) {
 
 TEST(Compile, NoticesASourceThatIsReplacedMeanwhile) {
   const test::Scratch scratch;
-  const auto put = [&](const char* name) { platform::write_file(scratch / "m.onnx", platform::FileBytes(test::model(name)).bytes()); };
+  const auto put = [&](const char* name) {
+    platform::write_file(scratch / "m.onnx", platform::FileBytes(test::model(name)).bytes());
+  };
   put("relu");
-  EXPECT_FINDING(compile_model(scratch / "m.onnx", scratch / "out.onnx", {.progress = [&](std::string_view) { put("relu_any"); }}),
+  EXPECT_FINDING(compile_model(scratch / "m.onnx", scratch / "out.onnx",
+                               {.progress = [&](std::string_view) { put("relu_any"); }}),
                  Code::model_invalid, "changed while");
 }
 
@@ -145,6 +148,19 @@ TEST(Recording, CountsOnlyRunsThatSucceed) {
   EXPECT_THROW(session.run({{"a", zeros(5)}, {"b", zeros(7)}}), Error);
   EXPECT_EQ(session.recorded_profile().inputs["b"].max, Shape{2});
   EXPECT_FINDING(Session(test::model("relu")).recorded_profile(), Code::option_invalid, "record_shapes");
+}
+
+TEST(Recording, CountsEveryRunOfABinding) {
+  const Session session(test::model("relu_any"), {.record_shapes = true});
+  Binding binding = session.bind({{"x", {1, 2}}});
+  for (int run = 0; run < 5; ++run) binding.run();
+  for (int run = 0; run < 2; ++run) {
+    binding.reshape("x", {4, 8});
+    binding.run();
+    binding.reshape("x", {3, 9});
+    binding.run();
+  }
+  EXPECT_EQ(session.recorded_profile().inputs["x"], (ShapeRange{{1, 2}, {1, 2}, {4, 9}}));
 }
 
 TEST(Profile, IsATypedOptionOfTensorRt) {
