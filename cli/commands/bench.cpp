@@ -5,6 +5,7 @@
 #include "base/finding.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
+#include "cli/operator_table.hpp"
 #include "cli/session_arguments.hpp"
 #include "cli/supervisor.hpp"
 #include "cli/terminal.hpp"
@@ -18,7 +19,8 @@ namespace ortkit::cli {
 namespace {
 
 // A process's peak memory never falls, and its second load finds the runtime warm. So with several models,
-// the command starts itself once for each, with this variable holding the model's position.
+// the command starts itself once for each, with this variable holding the position of the model, or with
+// --each-backend of the pair.
 constexpr const char* bench_only_variable = "ORTKIT_BENCH_ONLY";
 
 constexpr int most_callers = 1024;
@@ -114,6 +116,9 @@ class Bench : public Command {
     arguments.required("models", "FILE", models_, "The ONNX models, each measured in a process of its own");
     arguments.option("--duration", "SECONDS", duration_, "How long to time each model; 2 by default");
     arguments.option("--runs", "N", runs_, "Time exactly this many runs instead");
+    arguments.flag("--by-operator", by_operator_, "Also show where the time goes, by operator and backend");
+    arguments.flag("--each-backend", each_backend_,
+                   "Measure each listed backend, with only cpu after it if listed");
     arguments.group("Many callers");
     arguments.option("--concurrency", "N", concurrency_,
                      "Run through a pool, with this many threads that each submit a request and wait for it");
@@ -127,17 +132,24 @@ class Bench : public Command {
   void run(const Common& common, Report& report) override {
     const tools::Budget budget = checked_budget();
     SessionOptions options = session_.options();
+    const std::size_t choices = each_backend_ ? options.backends.size() : 1;
+    const std::size_t jobs = models_.size() * choices;
+    auto only = text::parse<std::size_t>(platform::get_env(bench_only_variable).value_or(""));
+    if (!only || *only >= jobs) only = jobs == 1 ? std::optional<std::size_t>(0) : std::nullopt;
+    if (only && each_backend_) {
+      const std::string chosen(options.backends[*only % choices].name());
+      std::erase_if(options.backends,
+                    [&](const Backend& listed) { return listed.name() != chosen && listed.name() != "cpu"; });
+    }
     plan_pool(options);
     report.fields["results"] = Json::array();
-    const auto only = text::parse<std::size_t>(platform::get_env(bench_only_variable).value_or(""));
-    if (only && *only < models_.size()) {
-      measure(models_[*only], options, budget, report);
-    } else if (models_.size() == 1) {
-      measure(models_.front(), options, budget, report);
+    if (only) {
+      measure(models_[*only / choices], options, budget, report);
     } else {
-      measure_each(common, report);
+      measure_each(common, choices, report);
     }
     print_bench_results(report);
+    print_operator_tables(report);
   }
 
  private:
@@ -183,6 +195,7 @@ class Bench : public Command {
                Report& report) const {
     const auto start = std::chrono::steady_clock::now();
     const Session session = open_session(model, options);
+    if (each_backend_ && !session.fallbacks().empty()) throw Error(session.fallbacks().front().findings);
     const tools::Seconds load = std::chrono::steady_clock::now() - start;
     const std::vector<Values> samples = inputs_.samples(session.inputs(), Fill::always);
 
@@ -207,6 +220,10 @@ class Bench : public Command {
          {"replay", {{"active", measured.replay.active}, {"reason", measured.replay.reason}}},
          {"fallbacks", to_json(session.fallbacks())},
          {"placement", session.placement().counts}});
+    if (by_operator_) {
+      report.fields["results"].back()["operators"] =
+          operators_to_json(tools::time_operators(model, options, samples, budget));
+    }
     if (!pool_) return;
     report.fields["results"].back().update({{"concurrency", callers_},
                                             {"max_batch", max_batch_.value_or(1)},
@@ -215,12 +232,12 @@ class Bench : public Command {
                                             {"mean_batch", measured.mean_batch}});
   }
 
-  void measure_each(const Common& common, Report& report) const {
+  void measure_each(const Common& common, std::size_t choices, Report& report) const {
     platform::ChildOptions child{.program = platform::executable_path(),
                                  .arguments = platform::command_line()};
     if (!common.json) child.arguments.insert(child.arguments.begin(), "--json");
-    for (std::size_t i = 0; i < models_.size(); ++i) {
-      const std::string model = text::utf8(models_[i]);
+    for (std::size_t i = 0; i < models_.size() * choices; ++i) {
+      const std::string model = text::utf8(models_[i / choices]);
       announce(fmt::format("measuring '{}'", model));
       child.environment[bench_only_variable] = std::to_string(i);
       merge_bench_report(model, platform::run_child(child), report);
@@ -230,6 +247,8 @@ class Bench : public Command {
   std::vector<std::filesystem::path> models_;
   std::optional<double> duration_;
   std::optional<std::int64_t> runs_;
+  bool by_operator_ = false;
+  bool each_backend_ = false;
   std::optional<int> concurrency_;
   std::optional<int> max_batch_;
   std::optional<int> workers_;
