@@ -1,0 +1,89 @@
+#include "compile/tuning.hpp"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <string_view>
+#include <utility>
+
+#include "base/wire.hpp"
+#include "ortkit/error.hpp"
+#include "platform/cpus.hpp"
+#include "session/ort_options.hpp"
+
+namespace ortkit::compile {
+namespace {
+
+constexpr std::string_view tuning_key = "ortkit.tuned";
+constexpr int tuning_version = 1;
+
+// The others that tuning tries are built into the compiled model.
+constexpr std::array<std::string_view, 7> load_time_settings{
+    "session.threads",     "session.raw.session.intra_op.allow_spinning",
+    "cuda.channels_last",  "cuda.conv_search",
+    "cuda.graph_replay",   "tensorrt.graph_replay",
+    "webgpu.channels_last"};
+
+std::pair<std::string, std::string> owner_and_key(const std::string& setting) {
+  const std::size_t dot = setting.find('.');
+  return {setting.substr(0, dot), setting.substr(dot + 1)};
+}
+
+}  // namespace
+
+bool is_open(const SessionOptions& options, const std::string& setting) {
+  const auto [owner, key] = owner_and_key(setting);
+  if (owner == "session") {
+    SessionOptions given = options;
+    SessionOptions usual;
+    return session::session_fields(given).to_text()[key] == session::session_fields(usual).to_text()[key];
+  }
+  const auto listed = std::ranges::find(options.backends, owner, &Backend::name);
+  return listed != options.backends.end() &&
+         listed->options()[key] == Backend::parse(owner).front().options()[key];
+}
+
+void apply_settings(const Settings& settings, SessionOptions& options) {
+  for (const auto& [setting, value] : settings) {
+    if (!is_open(options, setting)) continue;
+    const auto [owner, key] = owner_and_key(setting);
+    if (owner == "session") {
+      session::session_fields(options).set(key, value);
+    } else {
+      std::ranges::find(options.backends, owner, &Backend::name)->set(key, value);
+    }
+  }
+}
+
+std::string encode_tuning(const Settings& settings) {
+  constexpr std::uint32_t metadata_field = 14;
+  wire::Writer out;
+  out.message(metadata_field, [&] {
+    out.string(1, tuning_key);
+    out.string(2, nlohmann::json{{"version", tuning_version}, {"settings", settings}}.dump());
+  });
+  return out.take();
+}
+
+void apply_tuning(const graph::Model& model, SessionOptions& options) {
+  nlohmann::json stored;
+  for (const auto& [key, value] : model.metadata) {
+    if (key == tuning_key) stored = nlohmann::json::parse(value, nullptr, false);
+  }
+  if (!stored.is_object() || stored["version"] != tuning_version || !stored["settings"].is_object()) return;
+  const bool chose_threads = options.threads != 0;
+  for (const std::string_view setting : load_time_settings) {
+    const nlohmann::json& value = stored["settings"][setting];
+    if (!value.is_string()) continue;
+    try {
+      SessionOptions tuned = options;
+      apply_settings({{std::string(setting), value.get<std::string>()}}, tuned);
+      options = std::move(tuned);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  if (!chose_threads) options.threads = std::min(options.threads, platform::usable_cores());
+}
+
+}  // namespace ortkit::compile
