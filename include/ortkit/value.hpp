@@ -28,8 +28,8 @@ class ORTKIT_API Value {
   template <std::ranges::contiguous_range Range>
     requires std::ranges::borrowed_range<Range>
   static Value view(Range&& elements, Shape shape) {
-    const auto span = std::span(elements);
-    using Element = typename decltype(span)::element_type;
+    using Element = std::remove_reference_t<std::ranges::range_reference_t<Range>>;
+    const std::span<Element> span(elements);
     if constexpr (std::is_const_v<Element>) {
       return view_bytes(dtype_of<Element>, std::move(shape), std::as_bytes(span));
     } else {

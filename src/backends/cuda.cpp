@@ -34,7 +34,7 @@ class CudaProvider final : public ProviderWith<CudaProvider, Cuda> {
 
   void attach(Attachment& to) const override {
     const std::filesystem::path plugin =
-        is_built_in(to.ort, ort_name()) ? std::filesystem::path() : find_plugin(to.search);
+        is_built_in(to.ort, ort_name()) ? std::filesystem::path() : find_plugin(to);
     if (plugin.empty()) {
       attach_built_in(to);
     } else {
@@ -43,9 +43,13 @@ class CudaProvider final : public ProviderWith<CudaProvider, Cuda> {
   }
 
  private:
-  static std::filesystem::path find_plugin(std::span<const std::filesystem::path> search) {
-    const std::filesystem::path plugin = runtime::find_plugin(runtime::provider_file("cuda_plugin"), search);
-    return plugin.empty() ? runtime::find_plugin(runtime::provider_file("cuda"), search) : plugin;
+  // The plugin has the same file name as the bridged provider, and may be bundled with a runtime that lacks
+  // that.
+  static std::filesystem::path find_plugin(const Attachment& to) {
+    std::vector<std::filesystem::path> folders(to.search.begin(), to.search.end());
+    folders.push_back(to.ort.path().parent_path());
+    std::filesystem::path plugin = runtime::find_plugin(runtime::provider_file("cuda"), folders);
+    return !plugin.empty() && !file_mentions(plugin, "Provider_GetHost") ? plugin : std::filesystem::path();
   }
 
   // Keys that older runtimes would refuse are given only when they differ from the default.

@@ -21,9 +21,11 @@ class WebGpuProvider final : public ProviderWith<WebGpuProvider, WebGpu> {
   // All sessions record their commands into one context.
   Turn::Need turn() const override { return Turn::Need::alone; }
 
+  // With the plugin at hand any runtime will do, and their files need not be searched.
   bool shipped_with(const std::filesystem::path& runtime,
-                    std::span<const std::filesystem::path>) const override {
-    return file_mentions(runtime, "ep.webgpuexecutionprovider.preferredLayout");
+                    std::span<const std::filesystem::path> search) const override {
+    return !runtime::find_plugin(runtime::provider_file("webgpu"), search).empty() ||
+           file_mentions(runtime, "ep.webgpuexecutionprovider.");
   }
 
   void attach(Attachment& to) const override {

@@ -123,6 +123,7 @@ class Loader {
     const graph::Model& onnx = named_ ? *named_ : model_.onnx;
     engine_->placement = read_placement(capture.placement(), engine_->backends, onnx, flow_);
     engine_->ports = Ports::read(ort_, session.get(), onnx.graph);
+    engine_->ports.fix_dimensions(options_.dimensions);
     engine_->memory = attachment.cuda;
     if (!engine_->memory && !engine_->on_cpu) engine_->memory = backends::session_memory(ort_, session);
     engine_->session = session;
