@@ -9,6 +9,7 @@
 #include "cli/session_arguments.hpp"
 #include "cli/supervisor.hpp"
 #include "cli/terminal.hpp"
+#include "cli/tune_arguments.hpp"
 #include "compile/build.hpp"
 #include "compile/job.hpp"
 #include "graph/edit.hpp"
@@ -63,6 +64,7 @@ class Compile : public Command {
                      "The relative error to accept; the default suits the precision");
     arguments.option("--atol", "A", options_.atol,
                      "The absolute error to accept; the default suits each output's size");
+    tune_.declare(arguments);
     inputs_.declare(arguments);
     session_.declare(arguments);
     arguments.group("");  // hidden
@@ -90,6 +92,7 @@ class Compile : public Command {
     report.fields["fallbacks"] = to_json(result.fallbacks);
     report.fields["verified"] = result.compilation.verified;
     describe_compilation(result.compilation, report);
+    tune_.describe(report);
     report.line("\nwrote {} ({}) in {:.1f} s", text::printable(text::utf8(output_)), text::byte_size(bytes),
                 elapsed.count());
   }
@@ -123,7 +126,7 @@ class Compile : public Command {
       announce(activity);
       progress.update(std::string(activity));
     };
-    return compile_model(model_, output_, options_);
+    return tune_.compile(model_, output_, options_);
   }
 
   std::filesystem::path model_;
@@ -132,6 +135,7 @@ class Compile : public Command {
   std::vector<std::string> constants_;
   bool serves_job_ = false;
   CompileOptions options_;
+  TuneArguments tune_;
   InputArguments inputs_;
   SessionArguments session_;
 };

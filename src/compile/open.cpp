@@ -6,12 +6,14 @@
 #include "compile/cache.hpp"
 #include "compile/compiled.hpp"
 #include "compile/record.hpp"
+#include "compile/tuning.hpp"
 
 namespace ortkit::compile {
 
 std::shared_ptr<session::Core> open(session::ModelFile model, SessionOptions options) {
   session::check_dimension_names(model, options);
   std::optional<Compilation> record = record_of(model.onnx);
+  if (record) apply_tuning(model.onnx, options);
   if (record && is_final(*record)) options.optimization = Optimization::none;
   if (record && record->form == Compilation::Form::portable) record.reset();  // an ordinary model
 

@@ -1,5 +1,7 @@
 #include "session/open.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "session/load.hpp"
@@ -19,6 +21,31 @@ void record_idle_backends(const Engine& engine, const ModelFile& model, std::vec
            .subject = name,
            .summary = fmt::format("{} loaded, but took none of the nodes of {}", name, model.name())}}});
   }
+}
+
+// When no backend got as far as reading the model, the CPU says whether mending the machine would be in vain.
+// An unknown operator does not count under TensorRT, which brings some of its own.
+std::vector<Finding> faults_of_the_model(const ModelFile& model, const SessionOptions& options) {
+  const auto listed = [&](std::string_view name) {
+    return std::ranges::count(options.backends, name, &Backend::name) > 0;
+  };
+  const bool compiled = std::ranges::count(model.onnx.graph.nodes, "EPContext", &graph::Node::op) > 0;
+  if (listed("cpu") || compiled) return {};
+  try {
+    load_engine(model,
+                {.threads = 1,
+                 .optimization = Optimization::none,
+                 .runtime = options.runtime,
+                 .search = options.search,
+                 .telemetry = options.telemetry,
+                 .operator_libraries = options.operator_libraries},
+                std::vector<Backend>{Cpu{}});
+  } catch (const Error& error) {
+    const bool unknown_operator = error.code() == Code::custom_operator_missing && !listed("tensorrt");
+    if (error.code() == Code::model_version || error.code() == Code::model_invalid || unknown_operator)
+      return error.findings();
+  }
+  return {};
 }
 
 }  // namespace
@@ -43,7 +70,9 @@ std::shared_ptr<const Engine> open_engine(const ModelFile& model, const SessionO
       throw Error(error.findings(), fallbacks);
     }
   }
-  throw Error(std::move(first_findings), fallbacks);
+  std::vector<Finding> findings = faults_of_the_model(model, options);
+  findings.insert(findings.end(), first_findings.begin(), first_findings.end());
+  throw Error(std::move(findings), fallbacks);
 }
 
 }  // namespace ortkit::session

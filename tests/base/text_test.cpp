@@ -19,6 +19,7 @@ TEST(Text, SuggestsOnlyNamesThatAreClose) {
   EXPECT_THAT(text::suggest("Input_id", known),
               ElementsAre("did you mean 'input_ids'?", "use one of: input_ids, attention_mask"));
   EXPECT_EQ(text::suggest("mask", known).front(), "did you mean 'attention_mask'?");
+  EXPECT_EQ(text::suggest("cdua", std::vector<std::string>{"cpu", "cuda"}).front(), "did you mean 'cuda'?");
   EXPECT_THAT(text::suggest("pixels", known), ElementsAre("use one of: input_ids, attention_mask"));
 }
 

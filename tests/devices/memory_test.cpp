@@ -66,6 +66,7 @@ TEST(Memory, SessionsOfOneModelShareItsWeights) {
 
 TEST(CustomOperators, LoadByOption) {
   EXPECT_FINDING(Session(model("triple")), Code::custom_operator_missing, "Triple");
+  EXPECT_FINDING(Session(model("triple"), {.backends = {Cuda{}}}), Code::custom_operator_missing, "Triple");
   Binding frame =
       Session(model("triple"), {.operator_libraries = {in_build("fixtures/libtest_operators.so")}}).bind();
   frame.set_input("x", ramp({3}));

@@ -8,6 +8,18 @@ namespace {
 
 SUITE_ON_EACH_RUNTIME(Options);
 
+TEST_P(Options, DimensionsFixAShapeAtEveryOptimisationLevel) {
+  for (const Optimization level : {Optimization::none, Optimization::all}) {
+    const Session session =
+        open("relu_any", {.optimization = level, .dimensions = {{"rows", 2}, {"columns", 3}}});
+    EXPECT_EQ(to_string(session.inputs()[0]), "float32[2, 3]");
+    Binding frame = session.bind();
+    frame.run();
+    EXPECT_EQ(frame.output_shape(0), (Shape{2, 3}));
+    EXPECT_FINDING(session.run({{"x", ramp({1, 3})}}), Code::input_mismatch);
+  }
+}
+
 TEST_P(Options, OptimisationCanBeTurnedOff) {
   EXPECT_EQ(open("foldable").placement().counts.at("cpu"), 1U);
   EXPECT_EQ(open("foldable", {.optimization = Optimization::none}).placement().counts.at("cpu"), 2U);

@@ -78,5 +78,14 @@ TEST_F(RuntimeChoice, KeepsVersionsApartInOneProcess) {
   EXPECT_THAT(elements(y.data<float>().first(3)), testing::ElementsAre(0, 0, 1));
 }
 
+TEST_F(RuntimeChoice, TakesTheOneThatShipsTheBackendEvenAfterACpuSession) {
+  const fs::path package = scratch_ / "lib/python3.12/site-packages/onnxruntime/capi";
+  fs::create_directories(package);
+  fs::create_symlink(library("webgpu"), package / "libonnxruntime.so.1.31.1");
+  const ScopedEnv active("VIRTUAL_ENV", text::utf8(scratch_.path()));
+  EXPECT_EQ(chosen().parent_path(), fs::canonical(in_build("lib/ortkit")));
+  EXPECT_EQ(chosen({.backends = {WebGpu{}}}), library("webgpu"));
+}
+
 }  // namespace
 }  // namespace ortkit::test
