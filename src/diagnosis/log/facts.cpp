@@ -80,6 +80,9 @@ void derive_from_library(Facts& facts, const std::string& path) {
       library.release != text::parse<int>(library.number)) {
     learn(facts, "remark", "cuFFT's own number is not CUDA's");
   }
+  if (library.stem.starts_with("cudnn_cnn") && library.release == 8 && name.ends_with(".dll")) {
+    learn(facts, "remark", "where that file exists, it is its dependency zlibwapi.dll that is absent");
+  }
   constexpr std::string_view provider_stem = "onnxruntime_providers_";
   if (library.family == Family::provider)
     derive_from_provider(facts, library.stem.substr(provider_stem.size()));
@@ -131,10 +134,10 @@ void derive(Facts& facts) {
   derive_from_provider(facts, fact(facts, "provider"));
 
   if (const auto ir = text::parse<std::int64_t>(fact(facts, "ir")))
-    learn(facts, "reader", first_reader_of_ir(*ir));
+    learn(facts, "reader", first_reader_of(*ir, 0));
   if (const auto opset = text::parse<std::int64_t>(fact(facts, "opset"));
       opset && fact(facts, "domain") == "ai.onnx") {
-    learn(facts, "reader", first_reader_of_opset(*opset));
+    learn(facts, "reader", first_reader_of(0, *opset));
   }
   if (facts.contains("op")) {
     if (const auto opset = first_opset_with(fact(facts, "op")))

@@ -16,7 +16,7 @@ constexpr std::array<char, 256> key_forms = [] {
   std::array<char, 256> forms{};
   for (std::size_t byte = '!'; byte < forms.size(); ++byte) {
     const auto letter = static_cast<char>(byte);
-    if (is_quote(letter) || letter == '\\' || letter == '\x7f') continue;
+    if (is_quote(letter) || letter == '\\' || letter == '*' || letter == '\x7f') continue;
     forms[byte] = is_letter(letter) ? static_cast<char>(letter | 0x20) : letter;
   }
   return forms;

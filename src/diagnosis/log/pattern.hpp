@@ -14,7 +14,7 @@ namespace ortkit::diagnosis::log {
 using Facts = std::map<std::string, std::string, std::less<>>;
 
 /// Decoded text beside its key, which is what patterns are compared with: lower case, and without blanks,
-/// line ends, quotes and backslashes. That is why it does not matter where a message was wrapped.
+/// line ends, quotes, stars and backslashes. That is why it does not matter where a message was wrapped.
 class Passage {
  public:
   /// Borrows `text`.

@@ -29,6 +29,24 @@ bool repeats(const Sighting& a, const Sighting& b) {
   return a.code() == b.code() && (a.subject == b.subject || same_message);
 }
 
+std::vector<Finding> findings_of(const Sighting& sighting) {
+  const std::vector<Cause>& causes = sighting.rule->causes;
+  std::vector<Finding> findings;
+  for (const Cause& cause : causes) {
+    Finding finding = finding_of(sighting, cause);
+    if (!findings.empty()) {
+      finding.summary = fmt::format("or else (possible cause {} of {}) {}", findings.size() + 1,
+                                    causes.size(), finding.summary);
+    } else if (causes.size() > 1) {
+      finding.summary += fmt::format(" (the likeliest of {} possible causes)", causes.size());
+      finding.fix.push_back("to settle which, run this on the machine that wrote the log: " +
+                            fill(sighting.rule->doctor, sighting.facts).value_or("ortkit doctor"));
+    }
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
 }  // namespace
 
 std::vector<Sighting> root_causes(std::vector<Sighting> sightings) {
@@ -54,29 +72,16 @@ std::vector<Sighting> root_causes(std::vector<Sighting> sightings) {
   return roots;
 }
 
-std::vector<Finding> findings_of(const Sighting& sighting) {
-  const std::vector<Cause>& causes = sighting.rule->causes;
-  std::vector<Finding> findings;
-  for (const Cause& cause : causes) {
-    Finding finding{.code = cause.code,
-                    .subject = sighting.subject,
-                    .summary = fill(cause.summary, sighting.facts).value_or(sighting.quote),
-                    .evidence = {sighting.quote}};
-    for (const std::string_view step : cause.fix) {
-      if (std::optional<std::string> filled = fill(step, sighting.facts))
-        finding.fix.push_back(std::move(*filled));
-    }
-    if (!findings.empty()) {
-      finding.summary = fmt::format("or else (possible cause {} of {}) {}", findings.size() + 1,
-                                    causes.size(), finding.summary);
-    } else if (causes.size() > 1) {
-      finding.summary += fmt::format(" (the likeliest of {} possible causes)", causes.size());
-      finding.fix.push_back("to settle which, run this on the machine that wrote the log: " +
-                            fill(sighting.rule->doctor, sighting.facts).value_or("ortkit doctor"));
-    }
-    findings.push_back(std::move(finding));
+Finding finding_of(const Sighting& sighting, const Cause& cause) {
+  Finding finding{.code = cause.code,
+                  .subject = sighting.subject,
+                  .summary = fill(cause.summary, sighting.facts).value_or(sighting.quote),
+                  .evidence = {sighting.quote}};
+  for (const std::string_view step : cause.fix) {
+    if (std::optional<std::string> filled = fill(step, sighting.facts))
+      finding.fix.push_back(std::move(*filled));
   }
-  return findings;
+  return finding;
 }
 
 std::vector<Finding> verdict(std::vector<Sighting> sightings) {

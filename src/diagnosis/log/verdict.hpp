@@ -10,10 +10,10 @@ namespace ortkit::diagnosis::log {
 /// Drops the consequences and the repeats, and puts the root cause first.
 std::vector<Sighting> root_causes(std::vector<Sighting> sightings);
 
-/// One finding for each possible cause of the message, the likeliest first.
-std::vector<Finding> findings_of(const Sighting& sighting);
+/// One of the causes of the sighting's rule, with its blanks filled.
+Finding finding_of(const Sighting& sighting, const Cause& cause);
 
-/// The answer for a log: the findings of its root causes.
+/// The answer for a log: for each root cause, a finding for each thing that it may mean.
 std::vector<Finding> verdict(std::vector<Sighting> sightings);
 
 }  // namespace ortkit::diagnosis::log

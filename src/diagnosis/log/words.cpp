@@ -14,7 +14,7 @@ bool is_space(char letter) { return is_blank(letter) || is_break(letter); }
 
 bool ends_word(char letter) {
   return !is_word(letter) && (is_blank(letter) || is_quote(letter) ||
-                              std::string_view("()[]<>,;|").find(letter) != std::string_view::npos);
+                              std::string_view("()[]<>,;|*").find(letter) != std::string_view::npos);
 }
 
 std::string_view skip_space(std::string_view text) {

@@ -1,6 +1,7 @@
 #include "diagnosis/model/versions.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 namespace ortkit::diagnosis {
 namespace {
@@ -19,19 +20,15 @@ constexpr FormatLimit format_limits[] = {
     {"1.25", 13, 26}, {"1.32", 14, 28},
 };
 
-std::string_view first_reader(std::int64_t FormatLimit::* limit, std::int64_t needed) {
-  const auto* found = std::ranges::lower_bound(format_limits, needed, {}, limit);
+}  // namespace
+
+std::string_view first_reader_of(std::int64_t ir_version, std::int64_t opset) {
+  const auto* found = std::ranges::find_if(format_limits, [&](const FormatLimit& limit) {
+    return limit.ir_version >= ir_version && limit.opset >= opset;
+  });
   return found == std::end(format_limits) ? std::string_view() : found->release;
 }
 
-}  // namespace
-
-std::string_view first_reader_of_ir(std::int64_t ir_version) {
-  return first_reader(&FormatLimit::ir_version, ir_version);
-}
-
-std::string_view first_reader_of_opset(std::int64_t opset) {
-  return first_reader(&FormatLimit::opset, opset);
-}
+std::string_view newest_known_release() { return std::rbegin(format_limits)->release; }
 
 }  // namespace ortkit::diagnosis

@@ -46,7 +46,8 @@ std::vector<Rule> backend_rules() {
               record_profile}}}},
 
       {.name = "no-profile",
-       .patterns = {"no optimization profile has been defined", "have no associated shape profiles provided",
+       .patterns = {"TensorRT EP failed to call nvinfer1::IExecutionContext::setInputShape",
+                    "no optimization profile has been defined", "have no associated shape profiles provided",
                     "is missing dimensions in profile",
                     "User needs to provide all the dynamic shape inputs with associated profiles",
                     "Profile shapes validation failed", "Not all dynamic shapes have been set",
@@ -106,7 +107,8 @@ std::vector<Rule> backend_rules() {
                    rebuild}}},
 
       {.name = "engine-unreadable",
-       .patterns = {"Magic tag does not match", "magicTagRead == ", "header.magicTag == kEXPECTED_MAGIC_TAG",
+       .patterns = {"unable to create TensorRT engine", "object has no attribute 'create_execution_context'",
+                    "Magic tag does not match", "magicTagRead == ", "header.magicTag == kEXPECTED_MAGIC_TAG",
                     "Engine deserialization failed", "could not deserialize engine from",
                     "Failed to deserialize the cuda engine", "deserializeCudaEngine ... Serialization",
                     "plan->header.size == blobSize", "Fail to load TRT engine"},
@@ -131,7 +133,7 @@ std::vector<Rule> backend_rules() {
                     "Unable to compute the prediction using", "Error executing model: ... CoreML",
                     "Error computing NN outputs", "Failed to build the model execution plan",
                     "Error in dynamically resizing for sequence length",
-                    "CoreML does not support shapes with",
+
                     "has a dynamic shape ... but the runtime shape ... has zero elements"},
        .subject = "coreml",
        .causes = {{Code::model_rejected,
@@ -154,7 +156,8 @@ std::vector<Rule> backend_rules() {
                     "give the builder more workspace, try a newer TensorRT, or let CUDA take that node"}}}},
 
       {.name = "engine-not-built",
-       .patterns = {"TensorRT EP failed to create engine from network", "TensorRT EP could not build engine",
+       .patterns = {"Failed to call buildSerializedNetwork", "TensorRT EP could not build execution context",
+                    "TensorRT EP failed to create engine from network", "TensorRT EP could not build engine",
                     "TensorRT EP Failed to Build Engine", "Engine could not be created from network",
                     "Build TensorRT cuda engine failed", "Failed to parse onnx file",
                     "While parsing node number"},
@@ -205,6 +208,26 @@ std::vector<Rule> backend_rules() {
              "the backend loaded, but some nodes run on the CPU, with {count} copies between the two",
              {"see which: ortkit inspect MODEL --backend {backend|BACKEND},cpu",
               "export at an opset and in types that the backend has kernels for, or upgrade ONNX Runtime"}}}},
+
+      {.name = "node-on-cpu",
+       .patterns = {"{provider} kernel not found in registries for Op type: {op} node name",
+                    "Fallback to CPU execution provider for Op type: {op} node name"},
+       .when = [](const Facts& facts) { return fact(facts, "op") != "Shape" && fact(facts, "op") != "Size"; },
+       .depth = Depth::warning,
+       .subject = "{op}",
+       .causes =
+           {{Code::cpu_fallback,
+             "the backend has no kernel for {op} at this opset and in these types, so the CPU runs it",
+             {"export at an opset and in types that the backend has kernels for, or upgrade ONNX Runtime"}}}},
+
+      {.name = "coreml-limit",
+       .patterns = {"CoreML does not support input dim > 16384",
+                    "CoreML does not support shapes with dimension values of 0"},
+       .depth = Depth::warning,
+       .subject = "coreml",
+       .causes = {{Code::cpu_fallback,
+                   "CoreML takes no dimension of 0 or above 16384, so the CPU runs the nodes that have one",
+                   {"compare the speed with the CPU alone: ortkit bench MODEL"}}}},
 
       {.name = "splintered",
        .patterns = {"number of partitions supported by {provider}: {#parts} number of nodes in the graph: "

@@ -54,7 +54,7 @@ std::vector<Rule> caller_rules() {
       {.name = "options-uninitialised",
        .patterns = {"Received invalid value of arena_extend_strategy {#value}",
                     "Received invalid value for {option}: {#value}",
-                    "Invalid {option}: {#value}, must be between",
+                    "Invalid {*option}: {#value}, must be between",
                     "Failed to map enum value to name: {#value}"},
        .details = {"Received invalid value of {option}"},
        .when = value_is_absurd,
@@ -68,7 +68,10 @@ std::vector<Rule> caller_rules() {
                     "check that the headers and the library come from the same release"}}}},
 
       {.name = "option-value",
-       .patterns = {"Received invalid value of arena_extend_strategy {#value}",
+       .patterns = {"Invalid session log severity level", "Invalid run log severity level",
+                    "graph_optimization_level is not valid", "execution_mode is not valid",
+                    "Invalid value for {option}: {value}. Valid",
+                    "Received invalid value of arena_extend_strategy {#value}",
                     "Failed to map enum name to value: {value}", "Failed to parse value: {value}",
                     "Unknown provider option: {option}", "Invalid TensorRT EP option: {option}",
                     "Invalid provider option: {option}", "Invalid OpenVINO EP option: {option}",
@@ -166,7 +169,7 @@ std::vector<Rule> caller_rules() {
        .details = {"index: {#axis} Got: {#given} Expected: {#wanted}"},
        .subject = "{input|an input}",
        .causes = {{Code::input_mismatch,
-                   "[['{input}', ]]an input, has the wrong size[[ in dimension {axis}]][[: {given}, where "
+                   "the input [['{input}' ]]has the wrong size[[ in dimension {axis}]][[: {given}, where "
                    "the model takes {wanted}]]",
                    {"resize it, and check the order of its dimensions (NCHW or NHWC); or export the model "
                     "with that dimension free",

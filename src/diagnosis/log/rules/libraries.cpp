@@ -126,6 +126,18 @@ std::vector<Rule> library_rules() {
               "program",
               "in Python with ONNX Runtime 1.21 or later, call onnxruntime.preload_dlls() first"}}}},
 
+      {.name = "bridge-absent",
+       .patterns = {"Init provider bridge failed", "ProviderSharedLibrary::Ensure] Failed to load library"},
+       .depth = Depth::symptom,
+       .subject = "onnxruntime_providers_shared",
+       .causes = {{Code::runtime_incomplete,
+                   "onnxruntime_providers_shared, through which every GPU provider is loaded, was not found",
+                   {"ship it beside ONNX Runtime's core library or Python module; bundlers such as "
+                    "PyInstaller miss it"}},
+                  {Code::path_encoding,
+                   "the program's path has non-ASCII characters, which older releases mangle",
+                   {"move it to a plain ASCII path"}}}},
+
       {.name = "runtime-absent",
        .patterns = absent,
        .when = library_is<Family::runtime>,
@@ -238,7 +250,8 @@ std::vector<Rule> library_rules() {
        .doctor = "ortkit doctor --library {$path}"},
 
       {.name = "cudnn-part-absent",
-       .patterns = {"CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED", "Invalid handle. Cannot load symbol cudnn",
+       .patterns = {"Exception thrown at ... (cudnn", "Unhandled exception at ... (cudnn",
+                    "CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED", "Invalid handle. Cannot load symbol cudnn",
                     "Cannot load cudnn shared library", "cuDNN is unavailable", "cuDNN is not available",
                     "CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE",
                     "CUDNN_STATUS_RUNTIME_PREREQUISITE_MISSING"},

@@ -37,6 +37,7 @@ inline Texts library_absent() {
       "{/library} not found in the system path",
       "dynamic library ({/library}) that Paddle depends on",
       "no {library} in java.library.path",
+      "File {/library} was not found inside JAR",
   };
 }
 

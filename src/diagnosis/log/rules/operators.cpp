@@ -32,7 +32,9 @@ std::vector<Rule> operator_rules() {
       "or export the model again with standard operators only"};
   return {
       {.name = "no-kernel",
-       .patterns = {"Could not find an implementation for the node {*node}:{op}({#since})",
+       .patterns = {"Failed to find kernel for {op} (node",
+                    "Provider type for {op} node with name {*node} is not set",
+                    "Could not find an implementation for the node {*node}:{op}({#since})",
                     "Could not find an implementation for {op}({#since}) node with name {node}",
                     "Could not find an implementation for {op}({#since}) node",
                     "Failed to find kernel for {op}({#since})", "Kernel not found ... op_type: {op}",

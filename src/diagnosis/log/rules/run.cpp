@@ -70,6 +70,17 @@ std::vector<Rule> run_rules() {
                    "the program asked ONNX Runtime to stop",
                    {"the flag stays set: clear it, or use new run options, before the next run"}}}},
 
+      {.name = "gpu-call-failed",
+       .patterns = {"CUDA failure {#status}: {*why} ; GPU=", "CUDNN failure {#status}: {*why} ; GPU=",
+                    "CUBLAS failure {#status}: {*why} ; GPU="},
+       .details = running_node(),
+       .depth = Depth::wrapper,
+       .subject = "{op|a GPU call}",
+       .causes = {{Code::run_failed,
+                   "a call to an NVIDIA library failed[[ in {op}]] with status {status}[[: {why}]]",
+                   {"run the same inputs on the CPU, to tell them from the machine",
+                    "check the machine: ortkit doctor --backend cuda"}}}},
+
       {.name = "node-failed",
        .patterns = {"Non-zero status code returned while running {op} node"},
        .details = {"node. Name:{*node} Status Message: {*why}"},

@@ -71,7 +71,9 @@ std::vector<Rule> runtime_rules() {
                    {"pip install --upgrade onnxruntime-gpu"}}}},
 
       {.name = "native-part-absent",
-       .patterns = {"Cannot find module ... onnxruntime_binding.node",
+       .patterns = {"Failed to load ONNX Runtime dylib", "Failed to load ONNX library",
+                    "Failed to load the onnxruntime", "Error loading ONNX shared library",
+                    "Cannot find module ... onnxruntime_binding.node",
                     "no available backend found. ERR:", "Failed to load onnx-runtime library"},
        .depth = Depth::symptom,
        .subject = "onnxruntime",
@@ -184,6 +186,18 @@ std::vector<Rule> runtime_rules() {
                    "container or a batch job",
                    {"set the number of threads (intra_op_num_threads, SetIntraOpNumThreads) to the cores "
                     "that you have: nothing is pinned then"}}}},
+
+      // Older releases hit this while logging that a provider did not load.
+      {.name = "no-logger-for-provider",
+       .patterns = {"Attempt to use DefaultLogger but none has been registered"},
+       .near = {"WithCudaProvider", "AppendExecutionProvider", "addCUDA"},
+       .depth = Depth::symptom,
+       .subject = "the provider",
+       .causes = {{Code::library_missing,
+                   "a provider did not load, and the reason was lost because there was no environment yet to "
+                   "log it",
+                   {"create the environment before adding the provider, to see the reason"}},
+                  {Code::option_invalid, "nothing is wrong but that order", {}}}},
 
       {.name = "no-environment",
        .patterns = {"Attempt to use DefaultLogger but none has been registered"},
