@@ -122,6 +122,12 @@ void require_files(std::span<const ValueSpec> inputs, InputSources& sources) {
          .summary = fmt::format("input '{}' ({}) was not given", input.name, to_string(input)),
          .fix = {fmt::format("give it a file: --input {}", text::shell_word(input.name + "=FILE")),
                  "or generate it: --random"}});
+    const auto by_name =
+        std::ranges::find_if(sources, [](const auto& entry) { return !entry.second.member.empty(); });
+    if (by_name == sources.end()) continue;
+    findings.back().evidence.push_back(
+        fmt::format("'{}' gives input '{}', but has no column or array for this one",
+                    text::utf8(by_name->second.files.front()), by_name->first));
   }
   if (!findings.empty()) throw Error(std::move(findings));
 }

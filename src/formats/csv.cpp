@@ -53,7 +53,7 @@ void drop_first_column(std::vector<Row>& rows) {
 
 void drop_headers(std::vector<Row>& rows, const Note& note) {
   const auto is_header = [](const Row& row) {
-    return row.cells.front().starts_with('#') || std::ranges::none_of(row.cells, looks_like_data) ||
+    return (row.cells.front() + ' ').starts_with("# ") || std::ranges::none_of(row.cells, looks_like_data) ||
            (row.cells.front().empty() && counts_columns(std::span(row.cells).subspan(1)));
   };
   const auto data = std::ranges::find_if_not(rows, is_header);
@@ -148,10 +148,12 @@ bool select_column(Table& table, std::string_view heading) {
   std::vector<Row>& rows = table.rows;
   for (std::size_t i = 0; i < std::min(rows.size(), most_title_rows); ++i) {
     const std::vector<std::string>& cells = rows[i].cells;
-    const auto column = static_cast<std::size_t>(std::ranges::find(cells, heading) - cells.begin());
+    auto found = std::ranges::find(cells, heading);
+    if (found == cells.end()) found = std::ranges::find(cells, text::lower(heading), text::lower);
+    const auto column = static_cast<std::size_t>(found - cells.begin());
     // Where there is one column, only its first row can be told from data.
     if (column == cells.size() || (i > 0 && cells.size() == 1)) continue;
-    if (std::ranges::count(cells, heading) > 1) bad_cell(rows[i], heading, "heads more than one column");
+    if (std::ranges::count(cells, *found) > 1) bad_cell(rows[i], heading, "heads more than one column");
     const std::size_t width = cells.size();
     rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(i + 1));
     for (Row& row : rows) {

@@ -9,8 +9,8 @@
 
 namespace ortkit::formats {
 
-/// Leaves only the column with this heading, and only the rows below it. False, with no change, if there is
-/// none.
+/// Leaves only the column with this heading, in any case, and only the rows below it. False, with no change,
+/// if there is none.
 bool select_column(Table& table, std::string_view heading);
 
 /// A tensor of [rows, columns]. Above numbers, rows of text are skipped, and so is the unnamed first column

@@ -96,6 +96,7 @@ def test_tables(tmp_path, content):
         ("1,2,3\n4,5", "line 2 has 2 values"),
         ("1,2,3\n4,,6", "line 2 has an empty cell"),
         ("1,x,3\n4,5,6", "line 1 has 'x'"),
+        ("#DIV/0!,2,3\n4,5,6", "line 1 has '#DIV/0!'"),
         ("1%,2%,3%\n4,5,6", "line 1 has '1%'"),
         ("1,2,3\ntotal,2,3", "line 2 has 'total'"),
         ("1,234\t2\t3", "thousands separator"),
@@ -127,10 +128,14 @@ def test_a_table_takes_the_declared_shape(tmp_path, content, declared, shape):
 
 
 def test_columns_give_the_inputs_that_they_are_named_for(tmp_path):
-    text = "g (string[n, 1] city, int64[n] id) => (string[n, 1] c, int64[n] i) { c = Identity(city) i = Identity(id) }"
-    file = saved(tmp_path / "x.csv", 'id,note,city\n9007199254740993,,"Paris, ""TX""\nUSA"\n2,x,\n')
+    text = """g (string[n, 1] city, int64[n] id) => (string[n, 1] c, int64[n] i) {
+        c = Identity(city)
+        i = Identity(id)
+    }"""
+    file = saved(tmp_path / "x.csv", 'ID,note,city\n9007199254740993,,"Paris, ""TX""\nUSA"\n2,x,\n')
     path = write_model(tmp_path / "m.onnx", text)
     assert values(path, "-i", file) == {"c": [['Paris, "TX"\nUSA'], [""]], "i": [9007199254740993, 2]}
+    assert "has no column" in refusal(path, "-i", saved(tmp_path / "short.csv", "city,n\na,1"))[1]
     ortkit("run", path, "-i", file, "-o", tmp_path, "--format", "csv")
     assert (tmp_path / "c.csv").read_text() == '"Paris, ""TX""\nUSA"\n""\n'
 
@@ -218,7 +223,10 @@ def test_an_image_takes_the_declared_shape(tmp_path, picture, declared, argument
 
 
 def test_image_to_image_over_a_folder(tmp_path):
-    text = "g (float[1, 3, h, w] x) => (float[1, 3, h, w] y, int64[4] s) <float white = {255}> { y = Sub(white, x) s = Shape(x) }"
+    text = """g (float[1, 3, h, w] x) => (float[1, 3, h, w] y, int64[4] s) <float white = {255}> {
+        y = Sub(white, x)
+        s = Shape(x)
+    }"""
     (tmp_path / "in").mkdir()
     for name, pixels in [("cat", PIXELS), ("dog", PIXELS[:4])]:
         Image.fromarray(pixels).save(tmp_path / f"in/{name}.png")

@@ -56,6 +56,12 @@ Format recognise(const std::filesystem::path& file, std::span<const std::byte> b
   return extension == ".json" || bracketed || formats::is_json(decoded) ? Format::json : Format::table;
 }
 
+[[noreturn]] void refuse_unknown(std::span<const std::byte> bytes) {
+  if (text::trim(text::chars(bytes)).empty()) formats::invalid("it is empty");
+  formats::invalid("it is not .npy, .npz, ONNX .pb, JSON, CSV, PNG, JPEG or WAV",
+                   {"if it holds the input's raw bytes, end its name in .raw"});
+}
+
 Value from_npy(const Request& request) {
   // Small files are copied, because a process may map only so many.
   constexpr std::size_t worth_mapping = std::size_t{1} << 20;
@@ -131,9 +137,7 @@ Value decode(const Request& request) {
     case Format::unknown:
       break;
   }
-  if (text::trim(text::chars(bytes)).empty()) formats::invalid("it is empty");
-  formats::invalid("it is not .npy, .npz, ONNX .pb, JSON, CSV, PNG, JPEG or WAV",
-                   {"if it holds the input's raw bytes, end its name in .raw"});
+  refuse_unknown(bytes);
 }
 
 std::map<std::string, std::string> find_members(const std::filesystem::path& file,
@@ -141,6 +145,7 @@ std::map<std::string, std::string> find_members(const std::filesystem::path& fil
                                                 std::span<const ValueSpec> inputs) {
   std::map<std::string, std::string> members;
   const Format format = recognise(file, bytes);
+  if (format == Format::unknown) refuse_unknown(bytes);
   if (format == Format::npz) {
     const std::vector<std::string> names = formats::npz_names(bytes);
     for (std::size_t i = 0; i < inputs.size(); ++i) {

@@ -58,6 +58,7 @@ std::filesystem::path anchor_external_data(graph::Model& model, const std::files
 
 TracedModel::TracedModel(const std::filesystem::path& file, SessionOptions options)
     : options_(std::move(options)) {
+  options_.cache_limit = 0;  // no copy is loaded twice
   const platform::FileBytes content(file, Code::model_not_found);
   model_ = graph::parse(content.bytes(), content.owner());
   data_folder_ = anchor_external_data(model_, file);
