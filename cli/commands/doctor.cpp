@@ -33,7 +33,7 @@ void show_plan(const doctor::Plan& plan, const std::filesystem::path& root) {
              text::printable(text::utf8(root)));
   shown.line(
       "NVIDIA's packages come under NVIDIA's licences. No driver and no other environment is touched.");
-  hide_home(shown);
+  anonymise(shown);
   platform::write_errors(shown.text);
 }
 
@@ -80,7 +80,7 @@ class Doctor : public Command {
     } catch (const Error& error) {
       report.add(error);
     }
-    hide_home(report);
+    anonymise(report);
   }
 
  private:

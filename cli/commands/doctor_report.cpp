@@ -1,13 +1,11 @@
 #include "cli/commands/doctor_report.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
 #include "base/finding.hpp"
 #include "base/text.hpp"
 #include "cli/terminal.hpp"
-#include "platform/system.hpp"
 
 namespace ortkit::cli {
 namespace {
@@ -172,37 +170,6 @@ class TreeDrawing {
   std::set<std::size_t> drawn_;
 };
 
-bool continues_path(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '-';
-}
-
-void hide_folder(std::string& words, const std::string& home) {
-  for (std::size_t at = words.find(home); at != std::string::npos; at = words.find(home, at + 1)) {
-    const std::size_t end = at + home.size();
-    const bool after_colour = at >= 4 && words[at - 4] == '\x1b';
-    if ((at > 0 && continues_path(words[at - 1]) && !after_colour) ||
-        (end < words.size() && continues_path(words[end])))
-      continue;
-    words.replace(at, home.size(), "~");
-  }
-}
-
-void hide_in_fix(std::string& command) {
-  // A shell expands the tilde only outside quotes.
-  for (std::size_t at = command.find("'~/"); at != std::string::npos; at = command.find("'~/", at + 3))
-    command.replace(at, 3, "~/'");
-}
-
-void hide_in_json(Json& value, const std::string& home, bool is_fix) {
-  if (value.is_string()) {
-    hide_folder(value.get_ref<std::string&>(), home);
-    if (is_fix) hide_in_fix(value.get_ref<std::string&>());
-  }
-  if (!value.is_structured()) return;
-  for (const auto& item : value.items())
-    hide_in_json(item.value(), home, is_fix || (value.is_object() && item.key() == "fix"));
-}
-
 }  // namespace
 
 void report_examination(const Examination& examination, bool asked, Report& report) {
@@ -254,31 +221,6 @@ void report_library(const std::filesystem::path& file, const diagnosis::machine:
   if (result.verdict.findings.empty())
     report.line("{} its files show no fault; it was not run", paint("ok:", Style::green));
   conclude_with(result.verdict.findings, report);
-}
-
-void hide_home(Report& report) {
-  const std::filesystem::path named =
-      (text::path(platform::get_env("HOME").value_or("")) / "").lexically_normal().parent_path();
-  for (const std::filesystem::path& folder : {named, loader::real_path(named)}) {
-    if (!folder.is_absolute() || !folder.has_relative_path()) continue;
-    const std::string home = text::utf8(folder);
-    hide_folder(report.text, home);
-    hide_in_json(report.fields, home, false);
-    for (Finding& finding : report.findings) {
-      hide_folder(finding.subject, home);
-      hide_folder(finding.summary, home);
-      for (std::string& line : finding.evidence) hide_folder(line, home);
-      for (std::string& line : finding.fix) hide_folder(line, home);
-      std::ranges::for_each(finding.fix, hide_in_fix);
-    }
-  }
-  const std::string lines = std::exchange(report.text, "");
-  for (const std::string_view piece : text::split(lines, '\n')) {
-    std::string line(piece);
-    if (text::contains(line, "fix:")) hide_in_fix(line);
-    report.text += line + '\n';
-  }
-  report.text.pop_back();
 }
 
 }  // namespace ortkit::cli

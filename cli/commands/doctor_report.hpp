@@ -14,7 +14,7 @@ void report_examination(const tools::doctor::Examination& examination, bool aske
 void report_library(const std::filesystem::path& file, const diagnosis::machine::LibraryVerdict& result,
                     Report& report);
 
-/// Writes the user's home folder as "~" throughout, so that the report names nobody.
-void hide_home(Report& report);
+/// Takes the user's home folder and the machine's name out of every part of a report.
+void anonymise(Report& report);
 
 }  // namespace ortkit::cli

@@ -24,7 +24,8 @@ std::string describe_other(std::string_view start) {
   if (text::trim(start).starts_with('<')) return "is a web page, not a library";
   if (text::contains(start, "GNU ld script") || start.starts_with("INPUT"))
     return "is a linker script, which cannot be loaded";
-  if (!std::ranges::all_of(text::trim(start), is_printable)) return "is not an ELF, PE or Mach-O file";
+  const auto is_text = [](char letter) { return is_printable(letter) || (letter >= '\t' && letter <= '\r'); };
+  if (!std::ranges::all_of(start, is_text)) return "is not an ELF, PE or Mach-O file";
   const bool names_library =
       !text::contains(start, " ") && (text::contains(start, ".so") || text::contains(start, ".dylib"));
   return names_library ? "is a symbolic link that was copied as text" : "is text, not a library";

@@ -38,6 +38,8 @@ class Walker {
       if (std::optional<Finding> foreign = foreign_to(host_, *binary)) throw Error(std::move(*foreign));
       tree_.roots.push_back(add({.binary = std::move(binary), .path = path}));
       reach(tree_.roots.back());
+      // A root's needs are of interest even if they are met already.
+      if (tree_.nodes[tree_.roots.back()].resident) link_needs(tree_.roots.back());
       link_new_nodes();
     }
     // In this order, so that a library which is needed for certain never counts as optional.
@@ -76,11 +78,14 @@ class Walker {
   // Breadth first: which copy wins depends on who asks first.
   void link_new_nodes() {
     for (; linked_ < tree_.nodes.size(); ++linked_) {
-      if (tree_.nodes[linked_].resident) continue;
-      const std::shared_ptr<const Binary> binary = tree_.nodes[linked_].binary;
-      for (const Need& need : binary->needs) {
-        if (!is_late(need)) link(linked_, need);
-      }
+      if (!tree_.nodes[linked_].resident) link_needs(linked_);
+    }
+  }
+
+  void link_needs(std::size_t index) {
+    const std::shared_ptr<const Binary> binary = tree_.nodes[index].binary;
+    for (const Need& need : binary->needs) {
+      if (!is_late(need)) link(index, need);
     }
   }
 

@@ -10,6 +10,7 @@
 #include "backends/provider.hpp"
 #include "base/finding.hpp"
 #include "base/text.hpp"
+#include "diagnosis/log/verdict.hpp"
 #include "diagnosis/machine/install.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/plugins.hpp"
@@ -49,20 +50,28 @@ std::vector<Finding> on_machine(const machine::Setup& setup) {
   return findings;
 }
 
+// What the message alone suggests, for when the files show nothing.
 Finding guess_from(const runtime::Failure& failure, const Backend& backend, const runtime::Runtime& ort) {
-  Finding finding{.code = Code::gpu_not_visible,
-                  .subject = std::string(backend.name()),
-                  .summary = fmt::format("ONNX Runtime {} could not start {}", ort.version(), backend.name()),
-                  .evidence = failure.log};
-  finding.evidence.push_back(failure.message);
-  const std::string said = text::join(finding.evidence);
+  std::vector<std::string> lines = failure.log;
+  lines.push_back(failure.message);
+  const std::string said = text::join(lines, "\n");
+  Finding finding{
+      .code = Code::gpu_not_visible,
+      .subject = std::string(backend.name()),
+      .summary = fmt::format("ONNX Runtime {} could not start {}", ort.version(), backend.name())};
   if (text::contains(said, "in this build") || text::contains(said, "Unknown provider name")) {
     finding.code = Code::backend_not_built;
-  } else if (text::contains(said, "Failed to load")) {
-    finding.code = Code::library_missing;
+  } else if (text::contains(said, "Failed to get symbol")) {
+    finding.code = Code::library_invalid;
   } else if (text::contains(said, "provider option") && !text::contains(said, "CUDA failure")) {
     finding.code = Code::option_invalid;
+  } else if (const auto known = diagnosis::log::root_causes(diagnosis::log::read_log(said)); !known.empty()) {
+    finding = findings_of(known.front()).front();
+  } else if (text::contains(said, "Failed to load")) {
+    finding.code = Code::library_missing;
   }
+  finding.evidence.clear();
+  for (const std::string& line : lines) finding.evidence.push_back(std::string(ort_said) + line);
   return finding;
 }
 

@@ -165,6 +165,13 @@ TEST_F(StagedGpu, ALibraryThatIsLoadedAlreadyIsNotSought) {
   EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "")));
 }
 
+TEST_F(StagedGpu, AProviderThatHasLoadedIsStillFollowedToItsDriver) {
+  const std::string provider = "libonnxruntime_providers_cuda.so";
+  add_library("580.65.06");
+  host.loaded = {place("linked/" + provider, "ort/" + provider), root / "usr/lib/libcuda.so.1"};
+  EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "no NVIDIA GPU is visible")));
+}
+
 TEST_F(Staged, AnOldGlibc) {
   place("glibc-2.36/libc.so.6", "usr/lib/libc.so.6");
   EXPECT_THAT(library("libnew.so"),

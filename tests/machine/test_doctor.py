@@ -322,3 +322,11 @@ def test_the_docs_have_one_entry_for_each_code():
     entries = re.findall(r"^### `(.*)`\n\n\w", (ROOT / "docs/findings.md").read_text(), re.MULTILINE)
     assert len(codes) > 40
     assert entries == codes
+
+
+def test_the_report_does_not_name_the_machine(tmp_path):
+    said = on_load('fputs("CUDA failure 1: x ; GPU=0 ; hostname=lab7 ; file=a.cc", stderr); abort()')
+    arguments = cuda(gpu_runtime(tmp_path / "ort", code=said), libraries(tmp_path / "lib"))
+    for result in [doctor(*arguments), ortkit("doctor", *arguments)]:
+        assert "hostname=... ; file" in result.stdout
+        assert "lab7" not in result.stdout
