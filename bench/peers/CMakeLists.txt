@@ -1,0 +1,10 @@
+# The two native peers of `make bench-peers`: ortkit through its public API, and ONNX Runtime's C API.
+if(NOT UNIX)
+  return()
+endif()
+foreach(peer ortkit c_api)
+  add_executable(peer_${peer} EXCLUDE_FROM_ALL ${peer}_peer.cpp)
+  ortkit_configure(peer_${peer})
+endforeach()
+target_link_libraries(peer_ortkit PRIVATE ortkit)
+target_link_libraries(peer_c_api PRIVATE ortkit_dependencies ${CMAKE_DL_LIBS})

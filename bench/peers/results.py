@@ -1,0 +1,133 @@
+"""What was measured, as a Markdown table and as a chart."""
+
+import math
+import statistics
+from dataclasses import dataclass, field
+from html import escape
+
+from suite import Case
+
+OURS = "ortkit"
+UNCOMPILED = "ortkit, not compiled"
+C_API = "C API"
+PYTHON = "Python"
+NATIVE_ONNX = "native-onnx"
+ONNXSLIM = "onnxslim"
+OPENVINO = "OpenVINO"
+ORT_PEERS = (C_API, PYTHON, NATIVE_ONNX, ONNXSLIM)
+COLUMNS = (OURS, UNCOMPILED, *ORT_PEERS, OPENVINO)
+
+# The largest difference from the source on ONNX Runtime, over the largest output if that is above 1.
+TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """A peer's time over ours within one round: the median of the rounds, and their quartiles."""
+
+    low: float
+    median: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"**{self.median:.2f}** ({self.low:.2f}-{self.high:.2f})"
+
+
+@dataclass
+class Row:
+    case: Case
+    threads: int
+    seconds: dict[str, list[float]] = field(default_factory=dict)  # for a run, by peer and round
+    errors: dict[str, float] = field(default_factory=dict)
+
+    def median(self, peer: str) -> float:
+        return statistics.median(self.seconds[peer])
+
+    def ratio(self, *peers: str) -> Ratio | None:
+        """Against the fastest of these."""
+        present = [peer for peer in peers if peer in self.seconds]
+        if not present:
+            return None
+        pairs = zip(self.seconds[min(present, key=self.median)], self.seconds[OURS], strict=True)
+        return Ratio(*statistics.quantiles([theirs / ours for theirs, ours in pairs], method="inclusive"))
+
+    def cell(self, peer: str) -> str:
+        if peer not in self.seconds:
+            return "-"
+        milliseconds = self.median(peer) * 1000
+        decimals = max(0, 2 - math.floor(math.log10(milliseconds)))
+        return f"{milliseconds:.{decimals}f}" + ("" if self.errors[peer] <= TOLERANCE else " (!)")
+
+
+def by_threads(rows: list[Row]) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in sorted(rows, key=lambda row: row.threads):
+        groups.setdefault("1 thread" if row.threads == 1 else f"{row.threads} threads", []).append(row)
+    return groups
+
+
+def mean(rows: list[Row], *peers: str) -> str:
+    ratios = [ratio.median for row in rows if (ratio := row.ratio(*peers))]
+    return f"**{statistics.geometric_mean(ratios):.2f}**" if ratios else "-"
+
+
+def table(rows: list[Row]) -> str:
+    blocks = []
+    for title, group in by_threads(rows).items():
+        lines = [[f"{title}, ms", *COLUMNS, "vs. best ORT peer", "vs. OpenVINO", "error"]]
+        lines.append(["---"] + ["--:"] * (len(lines[0]) - 1))
+        for row in group:
+            ratios = [str(row.ratio(*peers) or "-") for peers in (ORT_PEERS, [OPENVINO])]
+            lines.append([row.case.title, *map(row.cell, COLUMNS), *ratios, f"{row.errors[OURS]:.0e}"])
+        for name, chosen in ("det, rec and cls", [row for row in group if row.case.is_ocr]), ("all", group):
+            means = [mean(chosen, *ORT_PEERS), mean(chosen, OPENVINO)]
+            lines.append([f"geometric mean: {name}", *[""] * len(COLUMNS), *means, ""])
+        blocks.append("".join("| " + " | ".join(line) + " |\n" for line in lines))
+    return "\n".join(blocks)
+
+
+def chart(rows: list[Row]) -> str:
+    """A panel for each thread count, with a pair of bars for each model."""
+    series = (("the fastest peer on ONNX Runtime", ORT_PEERS, "#2563eb"), (OPENVINO, (OPENVINO,), "#d97706"))
+    groups = by_threads(rows)
+    left, panel, gap, top, pitch = 170, 290, 50, 80, 32
+    width = left + max(len(groups), 2) * (panel + gap)
+    bottom = top + pitch * max(map(len, groups.values()))
+    highest = max(ratio.high for row in rows for _, peers, _ in series if (ratio := row.ratio(*peers)))
+    limit = max(2, math.ceil(highest))
+    parts = [f'<rect width="{width}" height="{bottom + 30}" fill="#fff"/>']
+
+    def text(x: float, y: float, words: str, anchor: str = "start", weight: str = "normal") -> None:
+        style = f'text-anchor="{anchor}" font-weight="{weight}"'
+        parts.append(f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(words)}</text>')
+
+    def line(x1: float, y1: float, x2: float, y2: float, colour: str) -> None:
+        parts.append(f'<path d="M{x1:.1f} {y1:.1f}L{x2:.1f} {y2:.1f}" stroke="{colour}"/>')
+
+    def bar(x: float, y: float, length: float, colour: str) -> None:
+        parts.append(f'<rect x="{x:.0f}" y="{y:.0f}" width="{length:.1f}" height="11" fill="{colour}"/>')
+
+    text(
+        10, 20, "How many times as fast ortkit is: median and quartiles, and below 1 is a loss", weight="bold"
+    )
+    for index, (name, _, colour) in enumerate(series):
+        bar(10 + index * 300, 32, 11, colour)
+        text(26 + index * 300, 42, f"against {name}")
+    for column, (title, group) in enumerate(groups.items()):
+        origin, unit = left + column * (panel + gap), panel / limit
+        text(origin, top - 12, title, weight="bold")
+        for tick in range(limit + 1):
+            line(origin + tick * unit, top - 4, origin + tick * unit, bottom, "#555" if tick == 1 else "#ddd")
+            text(origin + tick * unit, bottom + 16, f"{tick}x", "middle")
+        for number, row in enumerate(group):
+            if column == 0:
+                text(left - 8, top + number * pitch + 16, row.case.title, "end")
+            for index, (_, peers, colour) in enumerate(series):
+                if ratio := row.ratio(*peers):
+                    y = top + number * pitch + index * 13
+                    bar(origin, y, ratio.median * unit, colour)
+                    line(origin + ratio.low * unit, y + 5.5, origin + ratio.high * unit, y + 5.5, "#000")
+                    text(origin + max(ratio.high, 1) * unit + 5, y + 10, f"{ratio.median:.2f}")
+    style = 'font-family="sans-serif" font-size="12" fill="#222"'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{bottom + 30}" {style}>'
+    return "\n".join([opening, *parts, "</svg>\n"])

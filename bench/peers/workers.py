@@ -1,0 +1,64 @@
+"""Each peer runs in a process of its own, started as `PEER MODEL THREADS RUNTIME INPUTS OUTPUT`.
+
+INPUTS is a folder whose inputs.txt has a line `SAMPLE FILE NAME DTYPE SIZE...` for each raw input file. The
+peer runs every sample once, writes all the float32 outputs one after another to OUTPUT, and prints `ready`.
+For each number of seconds that it then reads, it passes over the samples for that long and prints the
+median time of a pass.
+"""
+
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from suite import Sample
+
+
+class PeerError(Exception):
+    pass
+
+
+def write_samples(samples: Sequence[Sample], folder: Path) -> None:
+    lines: list[str] = []
+    for number, sample in enumerate(samples):
+        for name, array in sample.items():
+            file = f"input_{len(lines)}.bin"
+            array.tofile(folder / file)
+            lines.append(" ".join(map(str, [number, file, name, array.dtype, *array.shape])) + "\n")
+    (folder / "inputs.txt").write_text("".join(lines))
+
+
+class Worker:
+    """Starts at once, so that several can load side by side. `command` lacks only OUTPUT."""
+
+    def __init__(self, command: Sequence[object], output: Path) -> None:
+        self._output = output
+        self._log = output.with_suffix(".log")
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                [*map(str, command), output],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+
+    def _answer(self) -> str:
+        assert self._process.stdout
+        if line := self._process.stdout.readline():
+            return str(line)
+        raise PeerError(
+            f"it ended with status {self._process.wait()}: {self._log.read_text().strip()[-400:]}"
+        )
+
+    def outputs(self) -> np.ndarray:
+        self._answer()
+        return np.fromfile(self._output, np.float32)
+
+    def time(self, seconds: float) -> float:
+        print(seconds, file=self._process.stdin, flush=True)
+        return float(self._answer())
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.communicate()
