@@ -127,6 +127,9 @@ void batching(const char* name, const Session& session, const Values& request, c
              ratio(joined, alone));
   fmt::print("  pool, {} callers {:8.0f} requests/s  {:.2f}x by hand (at least 0.85: {})\n", callers,
              median(pooled), ratio(pooled, joined), verdict(ratio(pooled, joined) >= 0.85));
+  const PoolStats stats = pool.stats();
+  fmt::print("  its mean batch   {:8.2f}\n",
+             static_cast<double>(stats.succeeded) / static_cast<double>(stats.runs));
 }
 
 void no_batching(const char* name, const Session& session, const Values& request) {
