@@ -115,6 +115,8 @@ const std::map<std::string, Form>& forms() {
       {"json", as_json},
       {"json_record",
        [](const std::string& log) { return R"({"level":"error","message":)" + as_json(log) + "}\n"; }},
+      {"json_record_with_prefix",
+       [](const std::string& log) { return R"(api | {"message":)" + as_json("failed:\n" + log) + "}\n"; }},
       {"json_twice", then(as_json, as_json)},
       {"json_of_colour", then(each_line("\x1b[31m", "\x1b[0m\n"), as_json)},
       {"markdown_quote", each_line("> ")},
@@ -203,7 +205,7 @@ TEST(Streams, AFailedStreamIsAnError) {
 }
 
 TEST(Damage, NoControlCharacterComesOut) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   constexpr std::string_view hostile = "\x1b\a\b\r\n\v\x7f\x9b\xc2\xff\\\"'[]{}:| 0u";
   for (const LogCase& sample : log_cases("reported")) {
     for (int round = 0; round < 8; ++round) {

@@ -82,7 +82,7 @@ bool is_escaped(std::string_view line) {
     certain = certain || !names_folder;
     at += 1 + escape->length;
   }
-  return certain || (line.starts_with('"') || line.starts_with('{'));
+  return certain || line.starts_with('"') || line.find("{\"") != std::string_view::npos;
 }
 
 // The length of the terminal sequence that starts `rest`, after its ESC.

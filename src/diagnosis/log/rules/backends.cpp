@@ -16,6 +16,9 @@ bool is_splintered(const Facts& facts) {
 std::vector<Rule> backend_rules() {
   const std::string_view record_profile =
       "record the shapes that really occur: ortkit profile MODEL -o profile.json --input FILE...";
+  const std::string_view bounds =
+      "maximum dimension in profile is {#max}, minimum dimension in profile is {#min}, but supplied "
+      "dimension is {#size}";
   const Texts rebuild = {
       "delete the saved engine or cache folder, and build it again on this machine, with this TensorRT",
       "ship the ONNX model and not the engine, which fits one TensorRT version, one kind of GPU and one "
@@ -23,9 +26,7 @@ std::vector<Rule> backend_rules() {
   return {
       {.name = "outside-profile",
        .patterns =
-           {"maximum dimension in profile is {#max}, minimum dimension in profile is {#min}, but supplied "
-            "dimension is {#size}",
-            "does not satisfy any optimization profiles",
+           {bounds, "does not satisfy any optimization profiles",
             "Set dimensions are {*shape}. Expected dimensions are", "profileMaxDims.d[i] >= dimensions.d[i]",
             "profileMinDims.d[i] <= dimensions.d[i]", "satisfyProfile", "for binding {input} is out of range",
             "exceed min ~ max range",
@@ -33,9 +34,7 @@ std::vector<Rule> backend_rules() {
             "runtime_input_shape ... is not in the range", "The input shape of trt subgraph is ... not"},
        .details = {"Supplied binding dimension {*shape} for bindings",
                    "Set dimension {*shape} for tensor {input} does", "range at index {#axis},",
-                   "Valid range for profile {#profile}: {*range}",
-                   "maximum dimension in profile is {#max}, minimum dimension in profile is {#min}, but "
-                   "supplied dimension is {#size}"},
+                   "Valid range for profile {#profile}: {*range}", bounds},
        .subject = "{input|the optimisation profile}",
        .causes =
            {{Code::shape_profile,

@@ -283,9 +283,7 @@ std::vector<Rule> linking_rules() {
                     "on macOS, sign it, or remove the quarantine: xattr -d com.apple.quarantine {$path}"}}}},
 
       {.name = "initialisation-failed",
-       .patterns = {"DLL load failed while importing {library}: A dynamic link library (DLL) initialization "
-                    "routine failed",
-                    "(DLL) initialization routine failed", "动态链接库(DLL)初始化例程失败", "[WinError 1114]",
+       .patterns = {"(DLL) initialization routine failed", "动态链接库(DLL)初始化例程失败", "[WinError 1114]",
                     "LoadLibrary failed with error 1114", "(0x8007045A)", "HRESULT: 0x8007045A",
                     "(Error 1114", "(os error 1114)"},
        .details = {"while importing {library}:", "Error loading {/library} or one",
