@@ -229,9 +229,8 @@ class ElfFile {
       const Import& tag = by_index_[index & 0x7fff];
       std::string symbol = name_at(table.u32(i * stride));
       if (defined) {
-        // An import without a version takes the default one, or the oldest.
-        add_export(binary_, std::move(symbol),
-                   Export{file_.keep(tag.version), index < 0x8000 || index <= 0x8002});
+        // An import without a version takes any that is not hidden (0x8000), or else the oldest (2).
+        add_export(binary_, std::move(symbol), Export{file_.keep(tag.version), index <= 0x8002});
       } else {
         binary_.imports.push_back({std::move(symbol), file_.keep(tag.library), file_.keep(tag.version)});
       }

@@ -66,7 +66,7 @@ Finding guess_from(const runtime::Failure& failure, const Backend& backend, cons
   } else if (text::contains(said, "provider option") && !text::contains(said, "CUDA failure")) {
     finding.code = Code::option_invalid;
   } else if (const auto known = diagnosis::log::root_causes(diagnosis::log::read_log(said)); !known.empty()) {
-    finding = findings_of(known.front()).front();
+    finding = finding_of(known.front(), known.front().rule->causes.front());
   } else if (text::contains(said, "Failed to load")) {
     finding.code = Code::library_missing;
   }

@@ -114,6 +114,7 @@ class Investigator {
   // packages.
   std::vector<fs::path> relatives(const Miss& miss, const LibraryName& library) {
     std::vector<fs::path> folders;
+    folders.reserve(miss.link->trail.size());
     for (const loader::Attempt& tried : miss.link->trail) folders.push_back(tried.path.parent_path());
     folders.push_back(survey_.tree.nodes[miss.needers.front()].path.parent_path());
     for (const Source& source : survey_.sources)
@@ -172,6 +173,7 @@ class Investigator {
         finding.fix.push_back("or use a build that is made for " + product_of(other));
     } else {
       std::vector<std::string> titles;
+      titles.reserve(survey_.sources.size());
       for (const Source& source : survey_.sources)
         titles.push_back(fmt::format("{} ({})", text::utf8(source.home), source.title));
       if (host_.native && !titles.empty()) finding.evidence.push_back("nor is it in " + text::join(titles));
