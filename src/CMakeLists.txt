@@ -5,7 +5,7 @@ ortkit_source_folders(folders api backends base compile diagnosis graph loader p
 ortkit_add_folders(ortkit_objects ${folders} image)
 # Plain loops that the compiler vectorises, which GCC does fully only at -O3.
 set_source_files_properties(image/canvas.cpp image/sampler.cpp PROPERTIES COMPILE_OPTIONS
-                            $<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-O3>)
+                            $<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-O3$<SEMICOLON>-fno-trapping-math>)
 set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(ortkit_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(ortkit_objects PUBLIC ORTKIT_BUILDING ORTKIT_VERSION="${PROJECT_VERSION}"

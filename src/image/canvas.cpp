@@ -109,14 +109,16 @@ void Canvas::store_as(const Colours& colours, std::size_t pixel, int count) cons
 
 void Canvas::store(const Colours& colours, int x, int y, int count) const {
   const std::size_t pixel = static_cast<std::size_t>(y) * width_ + x;
-  switch (dtype_) {
-    case DType::float32:
-      return store_as<float>(colours, pixel, count);
-    case DType::float16:
-      return store_as<std::uint16_t>(colours, pixel, count);
-    default:
-      return store_as<std::uint8_t>(colours, pixel, count);
-  }
+  with_widest_vectors([&] {
+    switch (dtype_) {
+      case DType::float32:
+        return store_as<float>(colours, pixel, count);
+      case DType::float16:
+        return store_as<std::uint16_t>(colours, pixel, count);
+      default:
+        return store_as<std::uint8_t>(colours, pixel, count);
+    }
+  });
 }
 
 }  // namespace ortkit::image

@@ -59,14 +59,16 @@ void sample_pixels(const ImageView& image, const Taps& columns, RowOf row_of, Do
 
 template <class RowOf, class DownOf>
 void sample(const ImageView& image, const Taps& columns, RowOf row_of, DownOf down_of, Colours& colours) {
-  switch (bytes_per_pixel(image.format)) {
-    case 1:
-      return sample_pixels<1>(image, columns, row_of, down_of, colours);
-    case 3:
-      return sample_pixels<3>(image, columns, row_of, down_of, colours);
-    default:
-      return sample_pixels<4>(image, columns, row_of, down_of, colours);
-  }
+  with_widest_vectors([&] {
+    switch (bytes_per_pixel(image.format)) {
+      case 1:
+        return sample_pixels<1>(image, columns, row_of, down_of, colours);
+      case 3:
+        return sample_pixels<3>(image, columns, row_of, down_of, colours);
+      default:
+        return sample_pixels<4>(image, columns, row_of, down_of, colours);
+    }
+  });
 }
 
 struct Tap {
@@ -83,11 +85,13 @@ Tap tap_at(double position, int size) {
 }  // namespace
 
 void place_taps(Taps& taps, double first, double step, int size) {
-  for (int i = 0; i < block_size; ++i) {
-    const Tap tap = tap_at(first + i * step, size);
-    taps.before[i] = tap.before;
-    taps.weight[i] = tap.weight;
-  }
+  with_widest_vectors([&taps, first, step, size] {
+    for (int i = 0; i < block_size; ++i) {
+      const Tap tap = tap_at(first + i * step, size);
+      taps.before[i] = tap.before;
+      taps.weight[i] = tap.weight;
+    }
+  });
 }
 
 void sample_row(const ImageView& image, const Taps& columns, double y, Colours& colours) {

@@ -1,0 +1,156 @@
+"""PNG and JPEG files as people save them, against Pillow."""
+
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+import harness
+
+PHOTO = Image.fromarray(np.random.default_rng(0).integers(0, 256, (5, 7, 3), np.uint8)).resize((37, 22))
+
+
+def saved(image, kind="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def png(width, height, depth, colour_type, rows, interlace=0):
+    """For the kinds that Pillow does not write."""
+    header = struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, interlace)
+    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(b"".join(b"\0" + row for row in rows)), b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )
+
+
+@pytest.fixture
+def convert(tmp_path):
+    def run(content, mode="rgb", target="out.png"):
+        (tmp_path / "图.GIF").write_bytes(content)  # the name says nothing of the format
+        return harness.run(harness.BUILD / "bin/image_to_png", mode, tmp_path / "图.GIF", tmp_path / target)
+
+    return run
+
+
+@pytest.fixture
+def decode(convert, tmp_path):
+    def run(content, mode="rgb"):
+        result = convert(content, mode)
+        assert (result.status, result.stderr) == (0, "")
+        return np.asarray(Image.open(tmp_path / "out.png")).astype(int)
+
+    return run
+
+
+def assert_near(actual, expected, levels=0):
+    assert actual.shape == np.shape(expected)
+    assert np.abs(actual - np.asarray(expected)).max() <= levels
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA"])
+def test_png_of_any_colour_type(decode, mode):
+    image = PHOTO.convert(mode)
+    assert_near(decode(saved(image)), image.convert("RGB"))
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [("RGB", {}), ("RGB", {"progressive": True}), ("RGB", {"subsampling": 0}), ("L", {}), ("CMYK", {})],
+)
+def test_jpeg_of_any_kind(decode, mode, options):
+    content = saved(PHOTO.convert(mode), "JPEG", **options)
+    assert_near(decode(content), Image.open(io.BytesIO(content)).convert("RGB"), 1)
+
+
+def test_sixteen_bits_are_scaled(decode):
+    assert_near(
+        decode(png(37, 22, 16, 2, [(row * np.uint16(257)).tobytes() for row in np.asarray(PHOTO)])), PHOTO
+    )
+    assert decode(png(3, 1, 16, 0, [struct.pack(">3H", 0, 0x80FF, 0xFFFF)]), "keep").tolist() == [
+        [0, 128, 255]
+    ]
+
+
+def test_interlaced_png(decode):
+    assert decode(png(2, 2, 8, 0, [b"\1", b"\2", b"\3\4"], interlace=1), "keep").tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_transparency_is_laid_on_white_or_kept(decode, mode):
+    image = Image.merge("RGBA", [*PHOTO.split(), PHOTO.split()[0].rotate(180)])
+    content = saved(image.quantize(9) if mode == "P" else image.convert(mode))
+    stored = Image.open(io.BytesIO(content)).convert("RGBA")
+    assert_near(decode(content, "keep"), stored)
+    assert_near(
+        decode(content),
+        Image.alpha_composite(Image.new("RGBA", PHOTO.size, "white"), stored).convert("RGB"),
+        1,
+    )
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("orientation", range(10))
+def test_exif_orientation(decode, kind, orientation):
+    exif = Image.Exif()
+    exif.endian = "<" if kind == "JPEG" else ">"
+    exif.update({0x010F: "a camera", 0x0112: orientation})
+    content = saved(PHOTO, kind, exif=exif)
+    assert_near(decode(content), ImageOps.exif_transpose(Image.open(io.BytesIO(content))), 1)
+
+
+def test_damaged_exif_and_trailing_bytes_are_ignored(decode):
+    content = saved(PHOTO, "JPEG", exif=b"Exif\0\0II*\0\xf0\xff\xff\xff") + b"a phone's video"
+    assert_near(decode(content), decode(saved(PHOTO, "JPEG")))
+
+
+def huge_jpeg():
+    content = saved(PHOTO, "JPEG")
+    return content.replace(struct.pack(">HH", 22, 37), struct.pack(">HH", 60000, 60000), 1)
+
+
+REFUSED = {
+    "empty": (b"", "file-invalid", "empty"),
+    "text": (b"hello", "file-invalid", "neither a PNG nor a JPEG"),
+    "webp": (saved(PHOTO, "WEBP"), "file-invalid", "a WebP"),
+    "tiff": (saved(PHOTO, "TIFF"), "file-invalid", "a TIFF"),
+    "short png": (saved(PHOTO)[:-100], "file-invalid", "cut short"),
+    "short jpeg": (saved(PHOTO, "JPEG")[:-100], "file-invalid", "Premature end"),
+    "short progressive jpeg": (
+        saved(PHOTO, "JPEG", progressive=True)[:-100],
+        "file-invalid",
+        "Premature end",
+    ),
+    "changed png": (saved(PHOTO).replace(b"\0\0\0\x25", b"\0\0\0\x26", 1), "file-invalid", "CRC"),
+    "huge png": (png(2**31 - 1, 2**31 - 1, 8, 0, []), "limit-exceeded", "2147483647x2147483647"),
+    "huge jpeg": (huge_jpeg(), "limit-exceeded", "60000x60000"),
+}
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_refusals_name_the_file_and_the_cause(convert, case):
+    content, code, cause = REFUSED[case]
+    result = convert(content)
+    assert result.status == 1
+    assert all(word in result.stderr for word in [code, cause, "图.GIF"]), result.stderr
+
+
+@pytest.mark.parametrize("target", ["absent/out.png", "folder"])
+def test_a_failed_save_leaves_nothing(convert, tmp_path, target):
+    (tmp_path / "folder").mkdir()
+    assert "output-failed" in convert(saved(PHOTO), target=target).stderr
+    assert {path.name for path in tmp_path.rglob("*")} == {"folder", "图.GIF"}
+
+
+def test_only_programs_that_ask_for_decoders_hold_them():
+    def holds(path):
+        content = (harness.BUILD / path).read_bytes()
+        assert b"libpng16.so" not in content and b"libjpeg.so" not in content
+        return b"Not a JPEG file" in content
+
+    assert holds("bin/image_to_png")
+    assert not holds("lib/libortkit.so")
