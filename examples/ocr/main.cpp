@@ -1,0 +1,76 @@
+// Reads the text in pictures with PaddleOCR's three models: detect, orient, recognise.
+
+#include <chrono>
+#include <cstdio>
+#include <ortkit/image_file.hpp>
+
+#include "../common/command_line.hpp"
+#include "../common/draw.hpp"
+#include "detector.hpp"
+#include "models.hpp"
+#include "order.hpp"
+#include "recogniser.hpp"
+
+namespace {
+
+constexpr const char* usage =
+    "usage: ortkit-ocr MODEL_FOLDER PICTURE... [--json] [--draw FOLDER] [--max-side PIXELS] [--batch LINES]\n"
+    "       [--backend LIST] [--profiles FOLDER] [--cache FOLDER] [--threads N] [--runtime LIBRARY]";
+
+void print_json(const std::string& file, const std::vector<ocr::Line>& lines, double ms,
+                std::size_t allocations) {
+  std::printf(R"({"file": %s, "ms": %.1f, "allocations": %zu, "lines": [)",
+              example::json_string(file).c_str(), ms, allocations);
+  for (const ocr::Line& line : lines) {
+    const auto [a, b, c, d] = line.box.corners();
+    std::printf(
+        R"(%s{"text": %s, "score": %.3f, "box": [[%.1f, %.1f], [%.1f, %.1f], [%.1f, %.1f], [%.1f, %.1f]]})",
+        &line == lines.data() ? "" : ", ", example::json_string(line.text).c_str(), line.score, a.x, a.y, b.x,
+        b.y, c.x, c.y, d.x, d.y);
+  }
+  std::puts("]}");
+}
+
+/// Each line's box, with a heavy edge where its text starts.
+void annotate(ortkit::Image& page, const std::vector<ocr::Line>& lines) {
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    ocr::Box box = lines[i].box;
+    box.length += box.height / 3;  // clear of the first letter
+    const auto corners = box.corners();
+    example::draw_outline(page, corners, example::colour_of(i));
+    example::draw_line(page, corners[0], corners[3], example::colour_of(i), 3);
+  }
+}
+
+void read_pages(const example::Arguments& arguments) {
+  const ocr::Models models(arguments.paths.front(), arguments.session_options(),
+                           arguments.text("--profiles"));
+  for (const char* role : {"det", "cls", "rec"}) example::report_fallbacks(models[role]);
+  ocr::Detector detector(models["det"], arguments.number("--max-side", 2048, 128, 8192));
+  ocr::Recogniser recogniser(models, arguments.number("--batch", 1, 1, 64));
+
+  for (const std::filesystem::path& file : std::span(arguments.paths).subspan(1)) {
+    const auto started = std::chrono::steady_clock::now();
+    ortkit::Image page = ortkit::load_image(file);
+    std::vector<ocr::Line> lines = recogniser.read(page, detector.detect(page));
+    ocr::sort_for_reading(lines);
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - started;
+
+    if (arguments.has("--json")) {
+      print_json(file.string(), lines, time.count(), detector.allocations() + recogniser.allocations());
+    } else {
+      if (arguments.paths.size() > 2) std::printf("==> %s <==\n", file.string().c_str());
+      for (const ocr::Line& line : lines) std::puts(line.text.c_str());
+    }
+    std::fflush(stdout);
+    if (arguments.has("--draw")) {
+      annotate(page, lines);
+      ortkit::save_png(arguments.drawing_of(file), page);
+    }
+  }
+  models.save_profiles();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) { return example::run(read_pages, argc, argv, usage); }

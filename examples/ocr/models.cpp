@@ -1,0 +1,70 @@
+#include "models.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+#include <utility>
+
+namespace ocr {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path only_file(const fs::path& folder, const std::string& word, const std::string& extension) {
+  if (!fs::is_directory(folder)) throw std::runtime_error(folder.string() + " is not a folder of models");
+  std::vector<fs::path> found;
+  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
+    const std::string name = file.lexically_relative(folder).string();
+    if (name.ends_with(extension) && name.find(word) != std::string::npos) found.push_back(file);
+  }
+  if (found.size() == 1) return found.front();
+  throw std::runtime_error(folder.string() + " must hold one *" + word + "*" + extension + " file, but has " +
+                           std::to_string(found.size()));
+}
+
+bool is_tensorrt(const ortkit::Backend& backend) { return backend.name() == "tensorrt"; }
+
+}  // namespace
+
+Models::Models(const fs::path& folder, const ortkit::SessionOptions& options, fs::path profiles)
+    : folder_(folder),
+      profiles_(std::move(profiles)),
+      recording_(!profiles_.empty() && std::ranges::none_of(options.backends, is_tensorrt)) {
+  for (const std::string role : {"det", "cls", "rec"}) {
+    ortkit::SessionOptions own = options;
+    own.record_shapes = recording_;
+    for (ortkit::Backend& backend : own.backends) {
+      if (is_tensorrt(backend) && !profiles_.empty())
+        backend.set("profile", (profiles_ / (role + ".json")).string());
+    }
+    sessions_.emplace(role, ortkit::Session(only_file(folder, role, ".onnx"), own));
+  }
+}
+
+std::vector<std::string> Models::alphabet() const {
+  std::stringstream characters;
+  if (const auto& metadata = sessions_.at("rec").metadata().custom; metadata.contains("character")) {
+    characters << metadata.at("character");
+  } else {
+    characters << std::ifstream(only_file(folder_, "", ".txt")).rdbuf();
+  }
+  std::vector<std::string> alphabet{""};  // the blank between characters
+  for (std::string line; std::getline(characters, line);) alphabet.push_back(line.substr(0, line.find('\r')));
+  if (alphabet.size() > 1 && alphabet[1].starts_with("\xEF\xBB\xBF")) alphabet[1].erase(0, 3);
+  alphabet.emplace_back(" ");
+  return alphabet;
+}
+
+void Models::save_profiles() const {
+  if (!recording_) return;
+  fs::create_directories(profiles_);
+  for (const auto& [role, session] : sessions_) {
+    const ortkit::ShapeProfile profile = session.recorded_profile();
+    if (profile.inputs.empty())
+      throw std::runtime_error("no text was found, so there are no shapes to record");
+    profile.save(profiles_ / (role + ".json"));
+  }
+}
+
+}  // namespace ocr
