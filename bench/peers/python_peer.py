@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-Sample = dict[str, np.ndarray]
-Run = Callable[[Sample], Iterable[np.ndarray]]
+Sample = dict[str, NDArray[np.generic]]
+Run = Callable[[Sample], Iterable[NDArray[np.float32]]]
 
 
 def load_onnxruntime(model: str, threads: int) -> Run:

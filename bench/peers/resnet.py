@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 
-def read_safetensors(file: Path) -> dict[str, np.ndarray]:
+def read_safetensors(file: Path) -> dict[str, NDArray[np.float32]]:
     content = file.read_bytes()
     start = 8 + int.from_bytes(content[:8], "little")
     tensors = {}

@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import results
 import suite
+from numpy.typing import NDArray
 from workers import PeerError, Worker, write_samples
 
 HERE = Path(__file__).resolve().parent
@@ -84,7 +85,7 @@ def prepare(case: suite.Case, folder: Path, native_onnx: Path | None) -> dict[st
     return peers
 
 
-def difference(outputs: np.ndarray, reference: np.ndarray) -> float:
+def difference(outputs: NDArray[np.float32], reference: NDArray[np.float32]) -> float:
     if outputs.shape != reference.shape:
         return float("inf")
     return float(np.abs(outputs - reference).max() / max(1, np.abs(reference).max()))

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from resnet import write_resnet18
 
-Sample = dict[str, np.ndarray]
+Sample = dict[str, NDArray[np.generic]]
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Case:
     is_ocr: bool = False  # one of the three PP-OCR models at one shape
 
 
-def page(random: np.random.Generator, height: int, width: int) -> np.ndarray:
+def page(random: np.random.Generator, height: int, width: int) -> NDArray[np.float32]:
     """Lines of marks that pass for text. On noise the detector says 0 everywhere, which proves nothing."""
     marks = np.kron(random.random((height // 2, width // 2)) < 0.35, np.ones((2, 2), bool))
     rows, columns = np.ogrid[:height, :width]
@@ -29,7 +30,7 @@ def page(random: np.random.Generator, height: int, width: int) -> np.ndarray:
 def cases(models: Path, work: Path) -> list[Case]:
     random = np.random.default_rng(0)
 
-    def noise(*shape: int) -> np.ndarray:
+    def noise(*shape: int) -> NDArray[np.float32]:
         return random.random(shape, np.float32)
 
     resnet = work / "resnet18.onnx"
@@ -38,9 +39,9 @@ def cases(models: Path, work: Path) -> list[Case]:
     det = models / "ppocr/ch_PP-OCRv4_det_infer.onnx"
     rec = models / "ppocr/ch_PP-OCRv4_rec_infer.onnx"
     cls = models / "ppocr/ch_ppocr_mobile_v2.0_cls_infer.onnx"
-    lines = [{"x": page(random, 48, width)} for width in (96, 480, 200, 640, 144)]
+    lines: list[Sample] = [{"x": page(random, 48, width)} for width in (96, 480, 200, 640, 144)]
     audio = {"input": noise(1, 576) - 0.5, "state": noise(2, 1, 128) - 0.5, "sr": np.array(16000)}
-    tokens = {
+    tokens: Sample = {
         "input_ids": random.integers(1000, 20000, (1, 128)),
         "attention_mask": np.ones((1, 128), np.int64),
         "token_type_ids": np.zeros((1, 128), np.int64),

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from suite import Sample
 
 
@@ -51,7 +52,7 @@ class Worker:
             f"it ended with status {self._process.wait()}: {self._log.read_text().strip()[-400:]}"
         )
 
-    def outputs(self) -> np.ndarray:
+    def outputs(self) -> NDArray[np.float32]:
         self._answer()
         return np.fromfile(self._output, np.float32)
 
