@@ -102,6 +102,7 @@ class Compile : public Command {
     if (shapes_.empty() && constants_.empty() && !inputs_.any()) return;
     auto model = session::ModelFile::read(model_);
     std::vector<ValueSpec> inputs;
+    inputs.reserve(model.onnx.graph.inputs.size());
     for (const graph::ValueInfo& input : model.onnx.graph.inputs) inputs.push_back(input.spec);
     for (const std::string& word : shapes_) {
       const auto [input, dims] = named_input("--fix-shape", word, inputs);

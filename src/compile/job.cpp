@@ -30,6 +30,7 @@ nlohmann::json read_message(const fs::path& file) {
 
 std::vector<std::string> spell_paths(const std::vector<fs::path>& paths) {
   std::vector<std::string> spelt;
+  spelt.reserve(paths.size());
   for (const fs::path& path : paths) spelt.push_back(text::utf8(path));
   return spelt;
 }

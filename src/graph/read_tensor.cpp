@@ -71,7 +71,7 @@ void read_external_entry(const wire::Reader& in, ExternalData& external) {
     const auto number = text::parse<std::uint64_t>(value);
     if (!number) in.fail(fmt::format("the {} of a tensor's external data is '{}'", key, value));
     if (key == "offset") external.offset = *number;
-    if (key == "length") external.length = *number;
+    if (key == "length") external.length = number;
   } else {
     external.others.emplace_back(std::move(key), std::move(value));
   }

@@ -105,7 +105,7 @@ TEST(Import, OursAndNobodys) {
 }
 
 TEST(Import, DamagedTextIsReadOrRefused) {
-  std::mt19937 random(2);
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed): so that a failure repeats
   constexpr std::string_view marks = " \n-:[]{}&*\"'\\#,x9";
   int refused = 0;
   for (int round = 0; round < 2000; ++round) {

@@ -17,7 +17,9 @@ namespace {
 
 using testing::ElementsAre;
 
-Value floats(std::vector<float> elements, Shape shape) { return Value::copy(elements, std::move(shape)); }
+Value floats(const std::vector<float>& elements, Shape shape) {
+  return Value::copy(elements, std::move(shape));
+}
 
 std::vector<float> first_output(const Session& session, const Values& inputs) {
   const Values outputs = session.run(inputs);
@@ -115,6 +117,7 @@ TEST(Cache, ThreadsBuildOnce) {
   std::vector<Origin> origins(4);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(origins.size());
     for (Origin& origin : origins) {
       threads.emplace_back(
           [&] { origin = Session(test::model("compile_affine"), {.cache = scratch.path()}).origin(); });

@@ -71,9 +71,9 @@ TEST(Store, TheLockAdmitsOneAtATime) {
   std::atomic<int> inside = 0;
   std::atomic<int> overlaps = 0;
   {
-    std::vector<std::jthread> threads;
-    for (int thread = 0; thread < 4; ++thread) {
-      threads.emplace_back([&] {
+    std::vector<std::jthread> threads(4);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
         for (int round = 0; round < 100; ++round) {
           const platform::FileLock lock = store.lock("key");
           overlaps += inside++;

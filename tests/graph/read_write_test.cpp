@@ -96,7 +96,7 @@ TEST(Read, BoundsNesting) {
 
 TEST(Read, DamagedBytesAreRefusedOrSurviveWriting) {
   const std::string original = file_text(test::model("graph_nested"));
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): so that a failure repeats
   int accepted = 0;
   for (int round = 0; round < 3000; ++round) {
     std::string bytes = original;
