@@ -51,7 +51,9 @@ Value random_tensor(DType dtype, const Shape& shape, Noise& noise) {
 
 // The spec that an input's shape applies to: its own, or that of its sequence's items.
 const ValueSpec& shaped_part(const ValueSpec& spec) {
-  return spec.kind == Kind::sequence && !spec.inner.empty() ? shaped_part(spec.inner.front()) : spec;
+  const ValueSpec* part = &spec;
+  while (part->kind == Kind::sequence && !part->inner.empty()) part = &part->inner.front();
+  return *part;
 }
 
 // Convolutional networks shrink an image many times, so a side of 1 would not run.
