@@ -67,8 +67,9 @@ TEST_F(GraphReplay, StaysRightWithManySessionsAndThreads) {
       Binding frame = session.bind();
       for (int run = 0; run < 120; ++run) {
         run_relu(frame, {1 + run / 40, 1 + index}, static_cast<float>(run));
-        if (run % 30 == 0)
+        if (run % 30 == 0) {
           EXPECT_EQ(elements(session.run({{"x", ramp({1, 2})}})[0]), (std::vector<float>{0, 1}));
+        }
         if (run % 50 == 0) open("relu").bind();
       }
     });

@@ -36,7 +36,7 @@ void expect_carried(const SessionOptions& options, T low, T high) {
   EXPECT_EQ(elements<T>(session.run({{"x", Value::view(x, {2})}})[0]), expected);
 
   std::array<T, 4> y{};
-  session.run_into({{"x", Value::view(x, {2})}}, {{"y", Value::view(std::span<T>(y), {4})}});
+  session.run_into({{"x", Value::view(x, {2})}}, {{"y", Value::view(y, {4})}});
   EXPECT_THAT(y, testing::ElementsAreArray(expected));
 
   Binding frame = session.bind({{"x", {2}}});
