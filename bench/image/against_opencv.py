@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 CASES = [(1920, 1080, 640), (3840, 2160, 640), (640, 480, 640), (500, 375, 224)]
 
@@ -33,7 +34,7 @@ def compare(module: ctypes.CDLL, width: int, height: int, side: int) -> None:
     def ours() -> None:
         module.frame_to_tensor(pixels, width, height, elements, side)
 
-    def theirs() -> np.ndarray:
+    def theirs() -> NDArray[np.float32]:
         return np.asarray(cv2.dnn.blobFromImage(frame, 1 / 255, (side, side), swapRB=True))
 
     our_ms, their_ms = median_ms([ours, theirs])

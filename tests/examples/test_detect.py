@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import harness
-import yolov5
+import networks
 
 YOLOV8 = harness.DEPS / "models/yolov8/320n.onnx"
 PORTRAIT = harness.DEPS / "photos/astronaut.png"
@@ -48,7 +48,7 @@ def reference(model, picture, least, folder):
 def test_both_layouts_match_the_reference(tmp_path, version, least):
     model = YOLOV8 if version == 8 else tmp_path / "yolov5n.onnx"
     if version == 5:
-        onnx.save(yolov5.build(320, classes=4), model)
+        onnx.save(networks.yolov5n(320, classes=4), model)
     picture = Image.open(PORTRAIT).resize((320, 320)).crop((0, 0, 320, 256))
     picture.save(tmp_path / "in.png")
     result = detect(model, tmp_path / "in.png", "--json", "--size", 320, "--score", least)

@@ -1,4 +1,4 @@
-"""YOLOv5n's architecture, with seeded weights."""
+"""Real architectures with seeded weights, for want of trained ones."""
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
@@ -23,6 +23,13 @@ class Builder:
         self.nodes.append(helper.make_node(op, names, [name], **attributes))
         self.channels[name] = channels or self.channels[names[0]]
         return name
+
+    def model(self, result, shape, rank):
+        self.nodes.append(helper.make_node("Identity", [result], ["output"]))
+        images = helper.make_tensor_value_info("images", TensorProto.FLOAT, shape)
+        output = helper.make_tensor_value_info("output", TensorProto.FLOAT, [None] * rank)
+        graph = helper.make_graph(self.nodes, "network", [images], [output], self.weights)
+        return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
 
     def linear(self, x, out, size=1, stride=1, gain=1.5):
         shape = (out, self.channels[x], size, size)
@@ -63,7 +70,7 @@ class Builder:
         return self.node("Reshape", self.node("Concat", xy, size, scores, axis=4), [1, -1, fields])
 
 
-def build(side, classes):
+def yolov5n(side, classes):
     b = Builder()
     stages = [b.conv("images", 16, 6, 2)]
     for channels, depth in [(32, 1), (64, 2), (128, 3), (256, 1)]:
@@ -74,9 +81,22 @@ def build(side, classes):
     medium = b.c3(b.join(b.conv(fine, 64, 3, 2), middle), 128)
     coarse = b.c3(b.join(b.conv(medium, 128, 3, 2), top), 256)
     heads = [b.head(x, stride, side, 5 + classes) for x, stride in [(fine, 8), (medium, 16), (coarse, 32)]]
-    output = helper.make_tensor_value_info(
-        b.node("Concat", *heads, axis=1), TensorProto.FLOAT, [1, None, None]
-    )
-    images = helper.make_tensor_value_info("images", TensorProto.FLOAT, [1, 3, side, side])
-    graph = helper.make_graph(b.nodes, "yolov5n", [images], [output], b.weights)
-    return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    return b.model(b.node("Concat", *heads, axis=1), [1, 3, side, side], rank=3)
+
+
+def style_transfer():
+    """Johnson's transformer network, but padded with zeros: levels from 0 to 255, in and out."""
+    b = Builder()
+
+    def layer(x, out, size=3, stride=1):
+        x = b.linear(x, out, size, stride)
+        return b.node("InstanceNormalization", x, np.ones(out), np.zeros(out))
+
+    x = "images"
+    for out, size, stride in [(32, 9, 1), (64, 3, 2), (128, 3, 2)]:
+        x = b.node("Relu", layer(x, out, size, stride))
+    for _ in range(5):
+        x = b.node("Add", x, layer(b.node("Relu", layer(x, 128)), 128))
+    for out in (64, 32):
+        x = b.node("Relu", layer(b.doubled(x), out))
+    return b.model(b.node("Add", b.linear(x, 3, 9, gain=120), 128.0), [1, 3, "height", "width"], rank=4)
