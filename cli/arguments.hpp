@@ -37,7 +37,7 @@ class Arguments {
   /// An option or positional argument. `T` is a string, a path or a number, or an optional or a vector of
   /// one.
   template <class T>
-  Entry& option(std::string names, std::string placeholder, T& target, std::string help) {
+  Entry& option(const std::string& names, std::string placeholder, T& target, std::string help) {
     Entry& entry = add(names, std::move(placeholder), std::move(help),
                        [&target, names](const std::string& word) { store(names, word, target); });
     entry.repeats = requires { target.push_back({}); } && !std::is_same_v<T, std::string>;
@@ -45,8 +45,8 @@ class Arguments {
   }
 
   template <class T>
-  void required(std::string names, std::string placeholder, T& target, std::string help) {
-    option(std::move(names), std::move(placeholder), target, std::move(help)).required = true;
+  void required(const std::string& names, std::string placeholder, T& target, std::string help) {
+    option(names, std::move(placeholder), target, std::move(help)).required = true;
   }
 
   const std::vector<Entry>& entries() const { return entries_; }

@@ -1,7 +1,7 @@
 """Check the tree with clang-format, clang-tidy, ruff and mypy, or format it. `make lint` runs this.
 
 clang-tidy reads the unity build's translation units, a folder at a time, which is several times faster than a
-file at a time. Its clean verdicts are cached under $ORTKIT_DEPS, keyed by the text of all that a unit includes.
+file at a time. Its clean verdicts are cached under $ORTKIT_DEPS, keyed by all that a unit includes.
 """
 
 import argparse

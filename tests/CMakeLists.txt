@@ -27,5 +27,10 @@ foreach(suite IN LISTS suites)
   target_link_libraries(${suite}_test PRIVATE ortkit_test_support)
 endforeach()
 
+# What a build without image decoders holds in their place, so that it goes on compiling.
+add_library(ortkit_no_codecs OBJECT ${PROJECT_SOURCE_DIR}/src/image/file/no_codecs.cpp)
+ortkit_configure(ortkit_no_codecs)
+target_link_libraries(ortkit_no_codecs PRIVATE ortkit_objects)
+
 # Native libraries and programs that tests load or run.
 ortkit_add_subdirectories(fixtures)

@@ -210,7 +210,17 @@ class Builder {
     options.raw["ep.context_file_path"] = text::utf8(file);
     options.raw.emplace("ep.context_embed_mode", graph::fits_one_file(model_) ? "1" : "0");
     if (is_large()) options.raw["ep.context_model_external_initializers_file_name"] = saved_weights;
-    load(std::move(options), work_);
+    try {
+      load(std::move(options), work_);
+    } catch (const Setback&) {
+      throw;
+    } catch (const Error& error) {
+      // If it is the model that the provider refuses, and not the saving, the portable form will fail too.
+      if (error.code() != Code::model_invalid && error.code() != Code::model_rejected) throw;
+      recipe_.notes.push_back(name_ +
+                              " could not save its compiled form: " + error.findings().front().summary);
+      return std::nullopt;
+    }
     if (std::error_code ignored; !fs::exists(file, ignored)) return std::nullopt;
     graph::Model result = read_saved(file, order_.source);
     if (!has_context(result)) return std::nullopt;

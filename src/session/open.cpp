@@ -23,6 +23,12 @@ void record_idle_backends(const Engine& engine, const ModelFile& model, std::vec
   }
 }
 
+// No install mends these, so the backends that were passed over on the way are beside the point.
+bool is_broken_model(Code code) {
+  return code == Code::model_invalid || code == Code::model_version || code == Code::model_data_missing ||
+         code == Code::custom_operator_missing;
+}
+
 // When no backend got as far as reading the model, the CPU says whether mending the machine would be in vain.
 // An unknown operator does not count under TensorRT, which brings some of its own.
 std::vector<Finding> faults_of_the_model(const ModelFile& model, const SessionOptions& options) {
@@ -41,9 +47,8 @@ std::vector<Finding> faults_of_the_model(const ModelFile& model, const SessionOp
                  .operator_libraries = options.operator_libraries},
                 std::vector<Backend>{Cpu{}});
   } catch (const Error& error) {
-    const bool unknown_operator = error.code() == Code::custom_operator_missing && !listed("tensorrt");
-    if (error.code() == Code::model_version || error.code() == Code::model_invalid || unknown_operator)
-      return error.findings();
+    const bool tensorrt_may_have_it = error.code() == Code::custom_operator_missing && listed("tensorrt");
+    if (is_broken_model(error.code()) && !tensorrt_may_have_it) return error.findings();
   }
   return {};
 }
@@ -67,12 +72,13 @@ std::shared_ptr<const Engine> open_engine(const ModelFile& model, const SessionO
       if (fault.name == wanted) first_findings = fault.findings();
       std::erase_if(backends, [&](const Backend& backend) { return backend.name() == fault.name; });
     } catch (const Error& error) {
+      if (is_broken_model(error.code())) throw;
       throw Error(error.findings(), fallbacks);
     }
   }
-  std::vector<Finding> findings = faults_of_the_model(model, options);
-  findings.insert(findings.end(), first_findings.begin(), first_findings.end());
-  throw Error(std::move(findings), fallbacks);
+  if (std::vector<Finding> faults = faults_of_the_model(model, options); !faults.empty())
+    throw Error(std::move(faults));
+  throw Error(std::move(first_findings), fallbacks);
 }
 
 }  // namespace ortkit::session

@@ -70,3 +70,12 @@ def test_a_node_on_an_unlisted_cpu_exits_3(name, flags):
     arguments = ["--backend", "webgpu", *WEBGPU_RUNTIME, *flags, "--json"]
     result = ortkit("inspect", model(name), *arguments, env=VULKAN)
     assert (result.status, result.finding["code"]) == (3, "cpu-fallback")
+
+
+def test_a_model_that_is_too_new_is_never_told_to_install_cuda(tmp_path):
+    too_new = write_model(tmp_path / "new.onnx", "g (float[1] x) => (float[1] y) { y = Relu(x) }", opset=99)
+    for backends in ["cuda", "cuda,cpu"]:
+        result = ortkit("inspect", too_new, "--backend", backends)
+        assert result.status == 3
+        assert result.stderr.startswith("model-version")
+        assert "cuda" not in result.stderr.lower()

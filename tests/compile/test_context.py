@@ -8,7 +8,7 @@ import onnx
 import pytest
 
 from compile.support import fail, linear_model, openvino_arguments, output_of, succeed, weights
-from harness import CLS, model, ortkit, write_model
+from harness import CLS, DEPS, model, ortkit, write_model
 
 EYE = np.eye(96, dtype=np.float32)
 
@@ -28,6 +28,14 @@ def test_a_real_model_becomes_one_context_node(tmp_path, openvino):
     assert (report["origin"], report["placement"]) == ("compiled", {"openvino": 1})
     assert np.allclose(y, output_of(CLS, x, tmp_path)[0], atol=1e-4)
     assert "--backend openvino" in fail("compiled-model-stale", "inspect", out)
+
+
+def test_a_provider_that_cannot_save_its_context_gets_the_portable_form(tmp_path):
+    without_ir_frontend = ["--backend", "openvino", "--runtime", DEPS / "runtimes/openvino"]
+    report = succeed(
+        "compile", CLS, "-o", tmp_path / "cls.onnx", "--shape", "x=1x3x48x192", *without_ir_frontend
+    )
+    assert (report["compiled"]["form"], report["compiled"]["verified"]) == ("portable", True)
 
 
 def test_the_cache_keeps_a_context(tmp_path, openvino):

@@ -32,6 +32,20 @@ Verdict conclude(const Check& check) {
   return verdict;
 }
 
+// Libraries for a provider that this driver or GPU cannot run would be gigabytes in vain.
+void withdraw_futile_installs(Verdict& verdict) {
+  const bool cannot_run = std::ranges::any_of(verdict.findings, [](const Finding& finding) {
+    return finding.code == Code::driver_too_old || finding.code == Code::gpu_unsupported;
+  });
+  for (Finding& finding : verdict.findings) {
+    if (!cannot_run || (finding.code != Code::library_missing && finding.code != Code::library_version))
+      continue;
+    std::erase_if(finding.fix, [](const std::string& step) { return step.starts_with("pip install"); });
+    finding.fix.emplace_back(
+        "the driver or GPU cannot run this build: leave out --runtime, so that one that fits is taken");
+  }
+}
+
 void add_if(std::optional<Finding> finding, Verdict& verdict) {
   if (finding) verdict.findings.push_back(std::move(*finding));
 }
@@ -198,6 +212,7 @@ Verdict check_backend(const loader::Host& host, const Setup& setup) {
     check_links(host, found, setup.backend, verdict);
     check_fit(host, found, setup.backend, verdict);
     check_gpu(host, found, setup.driver, setup.device, verdict);
+    withdraw_futile_installs(verdict);
     check_releases(host, setup, found.tree, verdict);
     verdict.cudnn = cudnn_in(found.tree);
     check_cudnn_answer(host, setup, found, verdict);
@@ -241,6 +256,7 @@ Verdict prepare_backend(const loader::Host& host, const Setup& setup) {
     if (request.roots.empty() || (setup.built_in == false && setup.plugin.empty())) return;
     const Survey found = survey(host, request, loader::Depth::links);
     prepare(found.tree, verdict);
+    withdraw_futile_installs(verdict);
     check_releases(host, setup, found.tree, verdict);
   });
 }

@@ -45,6 +45,12 @@ bool records(const Wheel& wheel, const std::filesystem::path& file) {
   });
 }
 
+bool runs_only_older_cuda(const loader::Host& host, const Setup& setup) {
+  if (setup.driver && setup.driver->cuda != 0) return setup.driver->cuda < 13000;
+  const std::string module = kernel_driver(host);
+  return text::parse<int>(text::split(module, '.').front()).value_or(580) < 580;
+}
+
 }  // namespace
 
 std::optional<Finding> check_wheels(const std::filesystem::path& runtime) {
@@ -102,7 +108,9 @@ Finding not_built(const loader::Host& host, const Setup& setup) {
     if (const std::optional<JetPack> jetpack = jetpack_of(host)) {
       finding.fix.push_back("use a build of ONNX Runtime for " + describe(*jetpack));
     } else {
-      replace_wheel(R"("onnxruntime-gpu[cuda,cudnn]")");
+      // Later releases are built for CUDA 13.
+      replace_wheel(fmt::format(R"("onnxruntime-gpu[cuda,cudnn]{}")",
+                                runs_only_older_cuda(host, setup) ? "==1.26.0" : ""));
     }
   } else if (backend == "webgpu") {
     finding.fix.emplace_back("pip install onnxruntime-ep-webgpu");

@@ -30,7 +30,7 @@ std::vector<Rule> caller_rules() {
   const std::string_view see_inputs = "see what the model takes: ortkit inspect MODEL";
   const Texts bad_name = {"Invalid Feed Input Name:{*input}", "Invalid input name: {*input}",
                           "Invalid Output Name:{*input}"};
-  const Texts decryption = {"TensorRT EP could not open shared library from {*given}"};
+  const Texts decryption = {"could not open shared library from {*given}"};
   return {
       {.name = "decryption-library",
        .patterns = decryption,

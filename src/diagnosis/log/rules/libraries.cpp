@@ -70,6 +70,19 @@ std::vector<Rule> library_rules() {
                     "Windows 10",
                     "on Linux, install libstdc++; if this is Alpine (musl), use a base image with glibc"}}}},
 
+      {.name = "driver-link-absent",
+       .patterns = absent,
+       .unless = harmless,
+       .when = [](const Facts& facts) { return file_name(fact(facts, "library")) == "libcuda.so"; },
+       .subject = "libcuda.so",
+       .causes =
+           {{Code::library_not_on_path,
+             "libcuda.so, a link to the driver's libcuda.so.1, was not found: containers and WSL often lack "
+             "it",
+             {"find the driver with: ldconfig -p | grep libcuda.so.1",
+              "link it as libcuda.so in the same folder; on WSL, add /usr/lib/wsl/lib to LD_LIBRARY_PATH"}},
+            {Code::gpu_not_visible, "there is no NVIDIA driver here", {"check it with nvidia-smi"}}}},
+
       {.name = "driver-library-absent",
        .patterns = absent + unclear,
        .unless = harmless,

@@ -319,6 +319,22 @@ std::vector<Rule> linking_rules() {
                    "another DLL that it imports is absent, such as CUDA's in an old GPU build",
                    {}}}},
 
+      {.name = "static-tls",
+       .patterns = {"{/library}: cannot allocate memory in static TLS block"},
+       .subject = "{library}",
+       .causes = {{Code::system_runtime,
+                   "{library} was loaded too late: the C library had no room left for its thread-local data",
+                   {"load it at start-up: set LD_PRELOAD to the full path of {library}",
+                    "or import the module that needs it before any other"}}}},
+
+      {.name = "locale-absent",
+       .patterns = {"Failed to construct locale with name:{locale}:"},
+       .subject = "{locale}",
+       .causes = {{Code::system_runtime,
+                   "the model's StringNormalizer needs the locale {locale}, which this system does not have",
+                   {"install the locales package, and run: locale-gen {$locale}",
+                    "or convert the model again with the option locale=C.UTF-8"}}}},
+
       {.name = "numpy-abi",
        .patterns = {"compiled using NumPy 1.x cannot be run in", "_ARRAY_API not found",
                     "module compiled against API version ... but this version of numpy"},

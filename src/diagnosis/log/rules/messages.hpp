@@ -29,7 +29,7 @@ inline Texts library_absent() {
       "Could not load library {/library}. Error code 126",
       "Could not load dynamic library {/library}; dlerror: ... not found",
       "Unable to load any of {{{/library},",
-      "Unable to load any of {{{/library}}",
+
       "Unable to open library: {/library}",
       "Unable to load library: {/library}",
       "Could not find: {/library}. Is it on your PATH",

@@ -72,7 +72,8 @@ std::vector<Rule> run_rules() {
 
       {.name = "gpu-call-failed",
        .patterns = {"CUDA failure {#status}: {*why} ; GPU=", "CUDNN failure {#status}: {*why} ; GPU=",
-                    "CUBLAS failure {#status}: {*why} ; GPU="},
+                    "CUBLAS failure {#status}: {*why} ; GPU=", "(External) CUDA error({#status}), {*why}",
+                    "(External) CUDNN error({#status}), {*why}", "(External) CUBLAS error({#status})"},
        .details = running_node(),
        .depth = Depth::wrapper,
        .subject = "{op|a GPU call}",
