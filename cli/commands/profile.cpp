@@ -46,8 +46,7 @@ class Profile : public Command {
     if (headroom_ < 0 || !std::isfinite(headroom_))
       usage_error("--headroom", fmt::format("--headroom must be 0 or more, but is {}", headroom_));
     const auto model = session::ModelFile::read(model_);
-    if (std::error_code ignored; std::filesystem::equivalent(model_, output_, ignored))
-      usage_error("--output", "--output names the model itself");
+    refuse_to_replace_other_files();
     const std::vector<ValueSpec> inputs = session::sized_inputs(model, {});
 
     ShapeProfile profile = from_ ? import_from(*from_, inputs) : ShapeProfile();
@@ -67,6 +66,18 @@ class Profile : public Command {
   }
 
  private:
+  void refuse_to_replace_other_files() const try {
+    if (std::error_code ignored;
+        std::filesystem::is_regular_file(output_, ignored) && !std::filesystem::is_empty(output_, ignored)) {
+      ShapeProfile::load(output_);
+    }
+  } catch (const Error&) {
+    usage_error(
+        "--output",
+        fmt::format("--output names '{}', which exists and is not a shape profile", text::utf8(output_)),
+        {"name another file, or remove that one"});
+  }
+
   static ShapeProfile import_from(const std::string& from, std::span<const ValueSpec> inputs) {
     std::error_code ignored;
     if (text::contains(text::lower(from), "shapes=") && !std::filesystem::exists(text::path(from), ignored)) {

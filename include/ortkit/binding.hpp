@@ -101,9 +101,9 @@ class ORTKIT_API Binding {
   Value device_input(Key key);
 
   /// Has runs read an input straight from `tensor`, on the host or the session's device, until the input is
-  /// set, reshaped or reserved. Lending the same tensor again costs nothing.
+  /// set, or reshaped, which leaves zeros. Lending the same tensor again costs nothing.
   void borrow_input(Key key, const Value& tensor);
-  /// Has runs write an output straight into `tensor`, which must have the output's exact shape.
+  /// Has runs write an output straight into `tensor`, which must have its exact shape, until it is reserved.
   void borrow_output(Key key, const Value& tensor);
 
   /// How many tensors this binding has copied between the host and a device.

@@ -116,7 +116,10 @@ std::string byte_size(std::uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   double size = static_cast<double>(bytes) / 1024;
   const char* prefix = "KMGTPE";
-  for (; size >= 1024; size /= 1024) ++prefix;
+  for (std::uint64_t rest = bytes / 1024; rest >= 1024; rest /= 1024) {
+    size /= 1024;
+    ++prefix;
+  }
   return fmt::format("{:.1f} {}iB", size, *prefix);
 }
 

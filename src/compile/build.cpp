@@ -114,7 +114,14 @@ class Builder {
     out_ = fresh_folder(work_ / "out");
     if (recipe_.form == Form::context && name_ == "tensorrt") return for_tensorrt();
     if (recipe_.form == Form::context) {
-      if (std::optional<graph::Model> context = save_context()) return finish(std::move(*context));
+      try {
+        if (std::optional<graph::Model> context = save_context()) return finish(std::move(*context));
+      } catch (const Setback& setback) {
+        // Some providers save a context that they cannot read. A model that is at fault fails again below.
+        if (!setback.optimizer.empty() || blame(setback.code()) != Blame::model) throw;
+        recipe_.notes.push_back(name_ + " could not load the context that it saved");
+        out_ = fresh_folder(work_ / "out");
+      }
       recipe_.make_portable();
     }
     return finish(recipe_.form == Form::portable ? save_portable() : save_optimized(session_));
@@ -210,17 +217,7 @@ class Builder {
     options.raw["ep.context_file_path"] = text::utf8(file);
     options.raw.emplace("ep.context_embed_mode", graph::fits_one_file(model_) ? "1" : "0");
     if (is_large()) options.raw["ep.context_model_external_initializers_file_name"] = saved_weights;
-    try {
-      load(std::move(options), work_);
-    } catch (const Setback&) {
-      throw;
-    } catch (const Error& error) {
-      // If it is the model that the provider refuses, and not the saving, the portable form will fail too.
-      if (error.code() != Code::model_invalid && error.code() != Code::model_rejected) throw;
-      recipe_.notes.push_back(name_ +
-                              " could not save its compiled form: " + error.findings().front().summary);
-      return std::nullopt;
-    }
+    load(std::move(options), work_);
     if (std::error_code ignored; !fs::exists(file, ignored)) return std::nullopt;
     graph::Model result = read_saved(file, order_.source);
     if (!has_context(result)) return std::nullopt;

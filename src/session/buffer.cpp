@@ -40,7 +40,8 @@ void Buffer::make_room(std::size_t bytes, std::size_t if_growing) {
   if (holds(host_) && (!device_ || holds(twin_))) return;
   Block twin{device_ ? device_->allocate(if_growing) : nullptr, if_growing};
   Block fresh{device_ ? device_->allocate_host(if_growing) : tensor::allocate(if_growing), if_growing};
-  if (bytes_ > 0) std::memcpy(fresh.memory.get(), host().data(), std::min(bytes_, if_growing));
+  if (bytes_ > 0 && !is_borrowed())
+    std::memcpy(fresh.memory.get(), host().data(), std::min(bytes_, if_growing));
   host_ = std::move(fresh);
   twin_ = std::move(twin);
   device_leads_ = read_only_ = false;

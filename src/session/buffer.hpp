@@ -20,7 +20,7 @@ class Buffer {
   /// Says which runtime and device it serves from now on. The host memory stays where it is.
   void attach(const runtime::Runtime& ort, std::shared_ptr<backends::DeviceMemory> device);
 
-  /// Both keep the elements, and give borrowed memory back.
+  /// Both keep our own elements. Borrowed memory is given back unread, since it may be gone by now.
   void reserve(const Shape& shape);
   void reshape(const Shape& shape);
   /// Says that the elements no longer matter, so that nothing is copied to keep them.
@@ -29,6 +29,7 @@ class Buffer {
   /// Uses a tensor's own memory, on the host or on the attached device, in place of ours.
   void borrow(const Value& tensor);
   bool is_borrowed() const { return host_.borrowed || twin_.borrowed; }
+  bool borrows_host() const { return host_.borrowed; }
   bool borrows(const Value& tensor) const;
   bool is_read_only() const { return read_only_; }
   bool overlaps(const Buffer& other) const;

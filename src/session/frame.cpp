@@ -108,6 +108,11 @@ void Frame::reserve(Key tensor, const Shape& shape) {
   Slot& slot = is_output ? output_slot(tensor) : input_slot(tensor);
   require_numeric(slot, role);
   check_shape(*slot.spec, shape, role);
+  if (!is_output && slot.buffer.is_borrowed()) {
+    mismatch(*slot.spec,
+             fmt::format("input '{}' is borrowed, so there is no buffer to reserve", slot.spec->name),
+             {"call reshape to end the loan"});
+  }
   invalidate();
   with_device([&] {
     slot.buffer.reserve(shape);

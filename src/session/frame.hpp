@@ -107,6 +107,7 @@ class Frame {
   void launch(const std::stop_token& stop, bool waits);
   void finish();
   void plan();
+  void refuse_overlaps() const;
   void release_outputs();
   void bind_inputs();
   void bind();

@@ -43,7 +43,8 @@ void Frame::place_buffers() {
     inputs_in_place_ = known;
     for (const bool output : {false, true}) {
       for (Slot& slot : output ? outputs_ : inputs_) {
-        const bool state_needs_it = slot.partner != nullptr && wants_device(*slot.partner, !output);
+        const bool state_needs_it =
+            slot.partner != nullptr && (slot.partner->kept || wants_device(*slot.partner, !output));
         const bool on_device =
             wants_device(slot, output) || slot.kept || state_needs_it || engine_->replay != ReplayMode::none;
         slot.buffer.attach(engine_->ort, on_device ? engine_->memory : nullptr);
@@ -71,7 +72,7 @@ Value Frame::device_input(Key key) {
   Slot& input = input_slot(key);
   require_numeric(input, "input");
   require_given(input);
-  if (!std::exchange(input.kept, true)) place_buffers();
+  if (!std::exchange(input.kept, true) && !input.buffer.has_device() && engine_->memory) place_buffers();
   return with_device([&] { return input.buffer.device_view(); });
 }
 
@@ -82,6 +83,9 @@ Value Frame::device_output(Key key) {
              {"call keep_on_device before the run"});
   }
   Slot& output = computed_output(key);
+  // Reading it on the host has not made the device's copy stale.
+  if (declared.partner == nullptr && lands_on_device(declared) && !output.buffer.borrows_host())
+    output.buffer.written_on_device();
   return output.in_buffer ? with_device([&] { return output.buffer.device_view(); }) : output.value;
 }
 

@@ -92,20 +92,28 @@ void Frame::plan() {
     if (expected && !output.buffer.is_borrowed()) output.buffer.reshape(*expected);
     output.direct = output.in_buffer = expected == output.buffer.shape();
   }
-  // ONNX Runtime does not check this, and an operator that reads what it has overwritten gives wrong answers.
-  for (const Slot& output : outputs_) {
+  refuse_overlaps();
+  planned_ = true;
+}
+
+// ONNX Runtime does not check this, and an operator that reads what it has overwritten gives wrong answers.
+void Frame::refuse_overlaps() const {
+  const auto check = [&](const Slot& written) {
     for (const auto* slots : {&inputs_, &outputs_}) {
       for (const Slot& other : *slots) {
-        const bool borrowed = output.buffer.is_borrowed() || other.buffer.is_borrowed();
-        if (&other == &output || !borrowed || !output.buffer.overlaps(other.buffer)) continue;
-        mismatch(*output.spec,
-                 fmt::format("the buffer of output '{}' overlaps that of '{}'", output.spec->name,
-                             other.spec->name),
+        const bool borrowed = written.buffer.is_borrowed() || other.buffer.is_borrowed();
+        if (&other == &written || !borrowed || !written.buffer.overlaps(other.buffer)) continue;
+        mismatch(*written.spec,
+                 fmt::format("the buffer of '{}', which runs write, overlaps that of '{}'",
+                             written.spec->name, other.spec->name),
                  {"give each output a buffer of its own; to feed one back, use carry"});
       }
     }
+  };
+  for (const Slot& output : outputs_) {
+    check(output);
+    if (output.partner != nullptr) check(*output.partner);  // the next run writes that one
   }
-  planned_ = true;
 }
 
 void Frame::release_outputs() {
@@ -195,7 +203,7 @@ void Frame::execute_on_device(int graph, const std::stop_token& stop, bool waits
   for (Slot& output : outputs_) {
     if (!output.direct) continue;
     output.buffer.written_on_device();
-    if (!output.kept && output.partner == nullptr) output.buffer.download();
+    if ((!output.kept && output.partner == nullptr) || output.buffer.borrows_host()) output.buffer.download();
   }
   pending_ = queued && !waits;
   if (memory != nullptr && !pending_) memory->wait();
@@ -240,6 +248,7 @@ void Frame::collect() {
                       output.spec->name, to_string(result), tensor::format_shape(output.buffer.shape())));
     }
     output.buffer.assign(result, on_device);
+    if (output.buffer.borrows_host()) output.buffer.host();
   }
   next_wiring_.complete = false;
   if (std::ranges::all_of(outputs_, &Slot::direct)) bind();

@@ -60,6 +60,7 @@ class Loader {
       return engine_->placement.counts.contains(std::string(backend.name()));
     });
     engine_->backend = (holder == engine_->backends.end() ? first() : *holder).name();
+    check_weights_fit(*engine_, model_.onnx);
     return engine_;
   }
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "graph/walk.hpp"
 #include "platform/system.hpp"
+#include "tensor/shape.hpp"
 
 namespace ortkit::session {
 namespace {
@@ -27,6 +29,10 @@ std::optional<MemoryUse> arena_use(const Engine& engine, const OrtMemoryInfo* me
                    .peak = stat("MaxInUse").value_or(0)};
 } catch (const runtime::Failure&) {
   return std::nullopt;
+}
+
+std::uint64_t limit_of(const Backend& backend) {
+  return text::parse<std::uint64_t>(backend.options()["memory_limit"]).value_or(0);
 }
 
 // The number that follows `words` in a message.
@@ -62,6 +68,30 @@ std::vector<MemoryUse> memory_use(const Engine& engine) {
   return uses;
 }
 
+void check_weights_fit(const Engine& engine, const graph::Model& model) {
+  for (const Backend& backend : engine.backends) {
+    const std::uint64_t limit = limit_of(backend);
+    if (limit == 0) continue;
+    std::uint64_t held = 0;
+    for (const MemoryUse& use : memory_use(engine)) {
+      if ((use.device == Device{}) == (backend.name() == "cpu")) held = use.held;
+    }
+    // An older runtime keeps no count, so the file's weights stand in.
+    if (!engine.ort.has_api(23) && backend.name() == engine.backend) {
+      graph::for_each_tensor(model, [&](const graph::Tensor& weight) {
+        held += tensor::byte_count(weight.dtype, weight.shape);
+      });
+    }
+    if (held <= limit) continue;
+    const std::string option = fmt::format("{}.memory_limit", backend.name());
+    throw Error({.code = Code::out_of_memory,
+                 .subject = option,
+                 .summary = fmt::format("the limit ran out: the weights take {}, and {} allows {}",
+                                        text::byte_size(held), option, text::byte_size(limit)),
+                 .fix = {"raise " + option}});
+  }
+}
+
 void release_memory(const Engine& engine) try {
   if (engine.ports.outputs.empty()) return;
   const RunTurn turn(engine);
@@ -88,19 +118,17 @@ std::vector<Finding> with_memory_facts(std::vector<Finding> findings, const runt
   }
   if (!asked) return findings;
 
-  const auto limited = std::ranges::find_if(engine.backends, [](const Backend& backend) {
-    const RawOptions options = backend.options();
-    return options.contains("memory_limit") && options.at("memory_limit") != "0";
-  });
+  const auto limited =
+      std::ranges::find_if(engine.backends, [](const Backend& backend) { return limit_of(backend) > 0; });
   Finding& finding = findings.front();
   finding.code = Code::out_of_memory;
   if (left_under_limit && limited != engine.backends.end()) {
     finding.subject = fmt::format("{}.memory_limit", limited->name());
-    const auto limit = text::parse<std::uint64_t>(limited->options().at("memory_limit"));
+
     finding.summary =
         fmt::format("the limit ran out: {} were asked for, and {} were free of the {} that {} allows",
-                    text::byte_size(*asked), text::byte_size(*left_under_limit), text::byte_size(*limit),
-                    finding.subject);
+                    text::byte_size(*asked), text::byte_size(*left_under_limit),
+                    text::byte_size(limit_of(*limited)), finding.subject);
     finding.fix = {"raise " + finding.subject, "use a smaller shape or batch"};
   } else if (!left_under_limit) {
     const bool on_host = !engine.memory || text::contains(said, "could not pin");

@@ -12,6 +12,10 @@ namespace ortkit::session {
 std::vector<MemoryUse> memory_use(const Engine& engine);
 void release_memory(const Engine& engine);
 
+/// Throws `out-of-memory` if the weights alone are past a backend's limit. ONNX Runtime lets them through,
+/// and its count of what is left then wraps around to no limit at all.
+void check_weights_fit(const Engine& engine, const graph::Model& model);
+
 /// If the failure was a lack of memory, says in the first finding how much was asked for, how much was free,
 /// and whether a limit or the device ran out.
 std::vector<Finding> with_memory_facts(std::vector<Finding> findings, const runtime::Failure& failure,

@@ -93,7 +93,8 @@ void add_headroom(ShapeProfile& profile, std::span<const ValueSpec> inputs, doub
       if (any_varies ? min[axis] == max[axis] : !is_free) continue;
       const std::int64_t step = std::gcd(std::gcd(min[axis], opt[axis]), std::gcd(max[axis], 32));
       // The small term keeps 100 * 1.1 from rounding up to 111.
-      const double steps = std::ceil(static_cast<double>(max[axis] / step) * (1 + fraction) - 1e-9);
+      const double steps =
+          std::ceil(static_cast<double>(max[axis]) / static_cast<double>(step) * (1 + fraction) - 1e-9);
       const std::int64_t most_steps = std::numeric_limits<std::int32_t>::max() / step;
       max[axis] = step * static_cast<std::int64_t>(std::min(steps, static_cast<double>(most_steps)));
     }

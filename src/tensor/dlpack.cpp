@@ -44,10 +44,10 @@ constexpr DlType dl_types[] = {{DType::float16, kDLFloat},
                                {DType::float4_e2m1fn, kDLFloat4_e2m1fn}};
 
 struct Exported {
-  DLManagedTensorVersioned managed{};
   Value value;
   Shape shape;
   Shape strides;
+  DLManagedTensorVersioned managed;
 };
 
 [[noreturn]] void refuse_dlpack(std::string summary, std::vector<std::string> fix = {}) {
@@ -109,21 +109,26 @@ DLManagedTensorVersioned* to_dlpack(const Value& tensor) {
   if (type == std::end(dl_types)) refuse_dlpack(fmt::format("DLPack cannot hold {}", to_string(tensor)));
   constexpr DLDeviceType device_types[] = {kDLCPU, kDLCUDA, kDLWebGPU, kDLExtDev};
 
-  auto* exported =
-      new Exported{.value = tensor, .shape = tensor.shape(), .strides = dense_strides(tensor.shape())};
-  exported->managed = {
-      .version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
-      .manager_ctx = exported,
-      .deleter = release_exported,
-      .flags = tensor.is_writable() ? 0 : DLPACK_FLAG_BITMASK_READ_ONLY,
-      .dl_tensor = {.data = tensor.address(),
-                    .device = {device_types[static_cast<int>(tensor.device().kind)], tensor.device().index},
-                    .ndim = static_cast<std::int32_t>(exported->shape.size()),
-                    .dtype = {static_cast<std::uint8_t>(type->code),
-                              static_cast<std::uint8_t>(tensor::bit_width(type->dtype)), 1},
-                    .shape = exported->shape.data(),
-                    .strides = exported->strides.data(),
-                    .byte_offset = 0}};
+  auto* exported = new Exported{
+      .value = tensor,
+      .shape = tensor.shape(),
+      .strides = dense_strides(tensor.shape()),
+      .managed = {.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+                  .manager_ctx = nullptr,
+                  .deleter = release_exported,
+                  .flags = tensor.is_writable() ? 0 : DLPACK_FLAG_BITMASK_READ_ONLY,
+                  .dl_tensor = {
+                      .data = tensor.address(),
+                      .device = {device_types[static_cast<int>(tensor.device().kind)], tensor.device().index},
+                      .ndim = static_cast<std::int32_t>(tensor.shape().size()),
+                      .dtype = {static_cast<std::uint8_t>(type->code),
+                                static_cast<std::uint8_t>(tensor::bit_width(type->dtype)), 1},
+                      .shape = nullptr,
+                      .strides = nullptr,
+                      .byte_offset = 0}}};
+  exported->managed.manager_ctx = exported;
+  exported->managed.dl_tensor.shape = exported->shape.data();
+  exported->managed.dl_tensor.strides = exported->strides.data();
   return &exported->managed;
 }
 

@@ -94,3 +94,13 @@ def test_a_shape_outside_the_profile_gives_the_command_that_widens_it(tmp_path):
     command = shlex.split(finding["fix"][0].split(": ortkit ")[1])
     succeed(*[profile if word == "PROFILE" else word for word in command], cwd=PAIR.parent)
     assert ranges(profile) == {name: {"min": [4], "opt": [4], "max": [9]} for name in "ab"}
+
+
+def test_only_a_profile_is_ever_replaced(tmp_path):
+    arguments = ["profile", PAIR, "--shape", "a=3", "-o"]
+    precious = tmp_path / "weights.bin"
+    precious.write_bytes(b"\x01\x02")
+    assert "not a shape profile" in fail("option-invalid", *arguments, precious)
+    assert precious.read_bytes() == b"\x01\x02"
+    for _ in range(2):
+        succeed(*arguments, tmp_path / "shapes.json")

@@ -41,6 +41,14 @@ TEST(Memory, ALimitHoldsForOneSessionWhichWorksAfterwards) {
   }
 }
 
+TEST(Memory, ALimitBelowTheWeightsFailsTheLoad) {
+  for (const char* runtime : {"runtimes/default", "runtimes/oldest"}) {
+    const SessionOptions options{.backends = {Cpu{.memory_limit = mebibyte}}, .runtime = in_deps(runtime)};
+    EXPECT_FINDING(Session(in_deps("models/ppocr/ch_PP-OCRv4_rec_infer.onnx"), options), Code::out_of_memory,
+                   "cpu.memory_limit");
+  }
+}
+
 TEST(Memory, AHostThatRunsOutSaysSo) {
   const Session session(model("outer_sum"));
   EXPECT_FINDING(outer_max(session, 8'000'000), Code::out_of_memory, "the host's memory ran out",

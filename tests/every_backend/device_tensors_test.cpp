@@ -57,8 +57,43 @@ TEST_P(EveryBackend, TheCallersHostMemoryIsBorrowed) {
   frame.reshape("x", {1, 2});
   frame.input<float>("x")[0] = 1;
   frame.run();
-  EXPECT_EQ(y, (std::vector<float>{1, 7}));
+  EXPECT_EQ(y, (std::vector<float>{1, 0}));
   EXPECT_EQ(x[0], -1);
+}
+
+TEST_P(EveryBackend, ALoanEndsWithoutTouchingWhatWasLent) {
+  Binding frame = open("relu_any").bind();
+  {
+    const std::vector<float> lent(1 << 20, 1);
+    frame.borrow_input("x", Value::view(lent, {1024, 1024}));
+    frame.run();
+  }
+  frame.set_input("x", ramp({1024, 1024}));
+  frame.run();
+  EXPECT_EQ(frame.output<float>("y")[5], 5);
+}
+
+TEST_P(EveryBackend, ALentHostOutputIsWrittenEvenIfItIsKept) {
+  std::vector<float> y(2);
+  Binding frame = open("relu_any").bind();
+  frame.borrow_output("y", Value::view(y, {1, 2}));
+  frame.keep_on_device("y");
+  for (const float start : {1.0F, 2.0F, 3.0F}) {
+    frame.set_input("x", ramp({1, 2}, start));
+    frame.run();
+    EXPECT_EQ(y, (std::vector<float>{start, start + 1}));
+  }
+}
+
+TEST_P(EveryBackend, ReadingAKeptOutputCostsOneCopyAndNoResult) {
+  Binding frame = open("relu_any").bind({{"x", {1, 2}}});
+  frame.keep_on_device("y");
+  frame.run();
+  frame.device_input("x");
+  frame.output<float>("y");
+  const std::size_t transfers = frame.transfers();
+  frame.device_output("y");
+  EXPECT_EQ(frame.transfers(), transfers);
 }
 
 TEST_P(EveryBackend, ADeviceTensorOutlivesItsBindingAndSession) {

@@ -63,6 +63,23 @@ TEST_P(EveryBackend, StateIsNeverReadWhileItIsWritten) {
   EXPECT_EQ(elements(frame.output<float>("next")), (Floats{1, 2, 3, 4}));
 }
 
+TEST_P(EveryBackend, AStateThatOnlyTheCpuComputesCanBeKept) {
+  Binding frame = open("double_counter").bind();
+  frame.carry("next", "count");
+  frame.keep_on_device("next");
+  for (int run = 1; run <= 6; ++run) {
+    frame.run();
+    EXPECT_EQ(frame.output<double>("next")[0], run);
+  }
+}
+
+TEST_P(EveryBackend, AStateCannotBeLentToAnotherInput) {
+  Binding frame = open("accumulate").bind();
+  frame.carry("next", "total");
+  frame.borrow_input("x", frame.input_value("total"));
+  EXPECT_FINDING(frame.run(), Code::input_mismatch, "overlaps");
+}
+
 TEST_P(EveryBackend, ACacheGrows) {
   Binding frame = open("growing_cache").bind({{"cache", {0, 2}}});
   frame.carry("next", "cache");

@@ -106,7 +106,7 @@ TEST(Pool, BlocksWhenFullUntilRoomDeadlineStopOrShutdown) {
   admitted.get();
 
   auto shut_out = blocked({});
-  const auto shutdown = std::async(std::launch::async, [&] { pool.shutdown(); });
+  [[maybe_unused]] const auto shutdown = std::async(std::launch::async, [&] { pool.shutdown(); });
   EXPECT_FINDING(shut_out.get(), Code::cancelled, "shut down");
   held.release();
 }

@@ -26,7 +26,9 @@ class OnEachRuntime : public testing::TestWithParam<std::string> {
 }  // namespace ortkit::test
 
 /// Declares a suite for TEST_P that runs on the newest runtime and on the oldest.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a class
 #define SUITE_ON_EACH_RUNTIME(suite)                                      \
   class suite : public ::ortkit::test::OnEachRuntime {};                  \
   INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("default", "oldest"), \
                            [](const auto& runtime) { return runtime.param; })
+// NOLINTEND(bugprone-macro-parentheses)

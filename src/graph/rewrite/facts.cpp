@@ -13,9 +13,9 @@ namespace ortkit::graph::rewrite {
 namespace {
 
 template <class Element>
-Tensor owning_tensor(DType dtype, Shape shape, std::span<const Element> elements) {
+Tensor owning_tensor(DType dtype, const Shape& shape, std::span<const Element> elements) {
   const auto copy = std::make_shared<const std::vector<Element>>(elements.begin(), elements.end());
-  return {.dtype = dtype, .shape = std::move(shape), .bytes = std::as_bytes(std::span(*copy)), .owner = copy};
+  return {.dtype = dtype, .shape = shape, .bytes = std::as_bytes(std::span(*copy)), .owner = copy};
 }
 
 template <class Element>

@@ -80,8 +80,8 @@ void Worker::run_joined() try {
   }
   auto answer = answers.begin();
   for (Request& request : job_.requests) request.outputs = std::move(*answer++);
-} catch (
-    const std::exception&) {  // NOLINT(bugprone-empty-catch): each finds its own error when it runs alone
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  // Each request finds its own error when it runs alone.
 }
 
 // The CPU reads the caller's memory and its results are handed over, with no copy. A device needs copies in
