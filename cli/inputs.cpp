@@ -9,6 +9,9 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "cli/terminal.hpp"
+#include "formats/npz.hpp"
+#include "platform/file.hpp"
 #include "tensor/shape.hpp"
 #include "tools/values/read.hpp"
 
@@ -50,6 +53,30 @@ std::optional<std::string> named_input(const std::string& word, std::span<const 
                text::suggest(name, names));
 }
 
+void note_unused_arrays(const std::filesystem::path& file,
+                        const std::map<std::string, std::string>& members) {
+  const platform::FileBytes content(file);
+  if (!formats::is_zip(content.bytes())) return;
+  std::vector<std::string> unused = formats::npz_names(content.bytes());
+  for (const auto& [input, member] : members) std::erase(unused, member);
+  if (!unused.empty())
+    note(fmt::format("'{}' has arrays that are not used: {}", text::utf8(file), text::join(unused)));
+}
+
+// Files are paired by position. Names that some of them share, but not in step, suggest one that is missing.
+void note_uneven_pairs(const InputSources& sources) {
+  std::map<std::filesystem::path, std::pair<std::string, std::size_t>> seen;
+  for (const auto& [input, source] : sources) {
+    for (std::size_t i = 0; i < source.files.size() && source.files.size() > 1; ++i) {
+      const auto& [other, position] = seen.try_emplace(source.files[i].stem(), input, i).first->second;
+      if (other == input || position == i) continue;
+      return note(fmt::format(
+          "files are paired in order, not by name: '{}' is number {} for '{}', but number {} for '{}'",
+          text::utf8(source.files[i].stem()), position + 1, other, i + 1, input));
+    }
+  }
+}
+
 // A file that holds inputs by name gives them all. Any other gives the first input that has no file yet.
 void add_unnamed(InputSources& sources, const std::string& word, std::span<const ValueSpec> inputs,
                  const std::set<std::string>& named) {
@@ -57,6 +84,7 @@ void add_unnamed(InputSources& sources, const std::string& word, std::span<const
   add_files(files, text::path(word));
   std::map<std::string, std::string> members = tools::inputs_in(files.front(), inputs);
   std::erase_if(members, [&](const auto& member) { return named.contains(member.first); });
+  if (!members.empty()) note_unused_arrays(files.front(), members);
   if (members.empty()) {
     const auto vacant = std::ranges::find_if(
         inputs, [&](const ValueSpec& input) { return sources[input.name].files.empty(); });
@@ -152,6 +180,7 @@ Samples InputArguments::open(std::span<const ValueSpec> inputs, Fill fill) const
   InputSources sources;
   assign_shapes(sources, shapes_, inputs);
   assign_files(sources, files_, inputs);
+  note_uneven_pairs(sources);
   std::optional<tensor::Unsized> unsized;
   if (fill == Fill::always) {
     unsized = tensor::Unsized::assume;

@@ -53,6 +53,7 @@ void drop_first_column(std::vector<Row>& rows) {
 
 void drop_headers(std::vector<Row>& rows, const Note& note) {
   const auto is_header = [](const Row& row) {
+    if (row.cells.size() == 1 && row.cells.front().empty()) return false;  // a missing value
     return (row.cells.front() + ' ').starts_with("# ") || std::ranges::none_of(row.cells, looks_like_data) ||
            (row.cells.front().empty() && counts_columns(std::span(row.cells).subspan(1)));
   };

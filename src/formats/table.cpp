@@ -33,20 +33,29 @@ class TableParser {
  public:
   TableParser(std::string_view text, char delimiter) : left_(text), ends_{delimiter, '\r', '\n'} {}
 
-  std::vector<Row> rows() {
-    std::vector<Row> all;
+  Table table() {
+    Table table{ends_.front()};
+    std::size_t blank = 0;
     while (!left_.empty()) {
       Row row{line_};
+      const bool quoted = left_.starts_with('"');
       do {
         row.cells.push_back(cell());
       } while (accept(ends_.front()));
       accept('\r');
       accept('\n');
       ++line_;
-      while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-      if (!row.cells.empty()) all.push_back(std::move(row));
+      const std::size_t cells = row.cells.size();
+      // A lone "" is how a table of one column writes an empty value, to tell it from an empty line.
+      while (!row.cells.empty() && row.cells.back().empty() && !(quoted && cells == 1)) row.cells.pop_back();
+      if (row.cells.empty()) {
+        blank += cells > 1 && !table.rows.empty() ? 1 : 0;
+        continue;
+      }
+      table.skipped_rows += std::exchange(blank, 0);
+      table.rows.push_back(std::move(row));
     }
-    return all;
+    return table;
   }
 
  private:
@@ -84,7 +93,7 @@ class TableParser {
 Table parse_table(std::string_view text, bool blanks_delimit) {
   const bool declared = text.starts_with("sep=") && text.find_first_of("\r\n") == 5;
   const char delimiter = declared ? text[4] : find_delimiter(text, blanks_delimit);
-  return {delimiter, TableParser(text.substr(declared ? 5 : 0), delimiter).rows()};
+  return TableParser(text.substr(declared ? 5 : 0), delimiter).table();
 }
 
 std::vector<std::string> split_lines(std::string_view text) {

@@ -17,7 +17,8 @@ struct Table {
   char delimiter = ',';
   /// Without empty rows, and without the empty cells that end a row.
   std::vector<Row> rows{};
-  bool headed = false;  ///< Its header has been found and removed, so every row is data.
+  bool headed = false;           ///< Its header has been found and removed, so every row is data.
+  std::size_t skipped_rows = 0;  ///< Those between others that had nothing but delimiters.
 };
 
 /// Cells may be quoted as in RFC 4180, and are otherwise trimmed. The delimiter is the one that Excel's

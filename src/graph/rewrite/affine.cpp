@@ -87,6 +87,13 @@ Affine compose(Affine first, const Affine& second) {
   return first;
 }
 
+/// `(x - mean) * scale` is exact near the mean, but `x * scale + shift` loses what float32 cannot hold beside
+/// the shift. Generated inputs lie far from the mean, so no comparison would show it.
+bool would_cancel(const Affine& run) {
+  constexpr double largest_safe_shift = 32;
+  return std::ranges::any_of(run.shift, [](double shift) { return std::abs(shift) > largest_safe_shift; });
+}
+
 /// Going backwards only a node's output is known to have the layout: its constant may have broadcast to it.
 bool source_has_layout(const Facts& facts, const Node& node, const std::string& source,
                        const Layout& layout) {
@@ -123,7 +130,9 @@ Affine affine_after(const Editor& editor, const std::string& value, const Layout
   Affine run = empty_affine(value, layout);
   while (const auto step = affine_step(editor.facts(), editor.only_reader(run.result), layout)) {
     if (step->source != run.result) break;
-    run = compose(std::move(run), *step);
+    Affine longer = compose(run, *step);
+    if (would_cancel(longer)) break;
+    run = std::move(longer);
   }
   return run;
 }
@@ -134,7 +143,9 @@ Affine affine_before(const Editor& editor, const std::string& value, const Layou
     const Node* node = editor.producer(run.source);
     const auto step = affine_step(editor.facts(), node, layout);
     if (!step || !source_has_layout(editor.facts(), *node, step->source, layout)) break;
-    run = compose(*step, run);
+    Affine longer = compose(*step, run);
+    if (would_cancel(longer)) break;
+    run = std::move(longer);
   }
   return run;
 }
@@ -143,14 +154,14 @@ bool ends_fusion(const Editor& editor, const std::string& value) {
   return comes_from_fusion(editor, value, 2);
 }
 
-std::optional<Tensor> round_to_tensor(Shape shape, const std::vector<double>& elements) {
+std::optional<Tensor> round_to_tensor(const Shape& shape, const std::vector<double>& elements) {
   std::vector<float> rounded(elements.size());
   for (std::size_t i = 0; i < elements.size(); ++i) {
     const double size = std::abs(elements[i]);
     if (std::isnan(size) || size > std::numeric_limits<float>::max()) return std::nullopt;
     if (size >= std::numeric_limits<float>::min()) rounded[i] = static_cast<float>(elements[i]);
   }
-  return make_tensor(std::move(shape), rounded);
+  return make_tensor(shape, rounded);
 }
 
 }  // namespace ortkit::graph::rewrite

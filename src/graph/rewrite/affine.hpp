@@ -38,6 +38,6 @@ Affine affine_before(const Editor& editor, const std::string& value, const Layou
 bool ends_fusion(const Editor& editor, const std::string& value);
 
 /// Rounds to float32, and subnormal numbers to zero: they are very slow. Nothing if an element does not fit.
-std::optional<Tensor> round_to_tensor(Shape shape, const std::vector<double>& elements);
+std::optional<Tensor> round_to_tensor(const Shape& shape, const std::vector<double>& elements);
 
 }  // namespace ortkit::graph::rewrite

@@ -49,12 +49,12 @@ bool complete_shape(Shape& shape, std::int64_t count) {
 
 }  // namespace
 
-Tensor make_tensor(Shape shape, std::span<const float> elements) {
-  return owning_tensor(DType::float32, std::move(shape), elements);
+Tensor make_tensor(const Shape& shape, std::span<const float> elements) {
+  return owning_tensor(DType::float32, shape, elements);
 }
 
-Tensor make_tensor(Shape shape, std::span<const std::int64_t> elements) {
-  return owning_tensor(DType::int64, std::move(shape), elements);
+Tensor make_tensor(const Shape& shape, std::span<const std::int64_t> elements) {
+  return owning_tensor(DType::int64, shape, elements);
 }
 
 Facts::Facts(const Graph& graph, const Facts* outer) : outer_(outer) {

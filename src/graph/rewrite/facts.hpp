@@ -55,7 +55,7 @@ class Facts {
 std::optional<Shape> infer_shape(const Facts& facts, const Node& node);
 
 /// Unnamed tensors that own a copy of their elements.
-Tensor make_tensor(Shape shape, std::span<const float> elements);
-Tensor make_tensor(Shape shape, std::span<const std::int64_t> elements);
+Tensor make_tensor(const Shape& shape, std::span<const float> elements);
+Tensor make_tensor(const Shape& shape, std::span<const std::int64_t> elements);
 
 }  // namespace ortkit::graph::rewrite

@@ -83,6 +83,16 @@ Value from_npz(const Request& request) {
   return formats::read_npz(request.content.bytes(), member, request.spec.dtype);
 }
 
+// Whether each row, such as "1,25", could be one number, where the model would take either.
+bool may_be_decimal_commas(const formats::Table& table, const ValueSpec& spec) {
+  const bool width_is_free = !spec.dims || (!spec.dims->empty() && spec.dims->back().size < 0);
+  return tensor::is_floating(spec.dtype) && width_is_free && table.delimiter == ',' &&
+         std::ranges::all_of(table.rows, [](const formats::Row& row) {
+           return row.cells.size() == 2 && text::parse<std::int64_t>(row.cells[0]) &&
+                  text::parse<std::uint64_t>(row.cells[1]);
+         });
+}
+
 Value from_table(const Request& request) {
   const ValueSpec& spec = request.spec;
   const bool strings = spec.dtype == DType::string;
@@ -102,6 +112,11 @@ Value from_table(const Request& request) {
     const bool headed = takes_a_column(spec) && formats::select_column(table, spec.name);
     if (!headed && !request.reading.member.empty())
       formats::invalid(fmt::format("it has no column headed '{}'", spec.name));
+    if (table.skipped_rows > 0) note(fmt::format("skipped rows without any value: {}", table.skipped_rows));
+    if (may_be_decimal_commas(table, spec))
+      note(
+          "took the commas as separating two columns; for decimal commas, start the file with a line "
+          "'sep=;'");
     if (strings && !headed) note("took every row as data, as none names the input");
   }
   return arrange_table(formats::read_csv(std::move(table), spec.dtype, note), spec);

@@ -93,6 +93,12 @@ Value read_picture(std::span<const std::byte> bytes, const ValueSpec& input, con
 
   if (floating && !pixels.range)
     note(fmt::format("input '{}': pixels become 0 to 1; see --range, --mean and --std", input.name));
+  if (!floating && (pixels.range || pixels.mean != Pixels().mean || pixels.deviation != Pixels().deviation)) {
+    note(
+        fmt::format("input '{}' holds integers, so it gets the pixels as they are: --range, --mean and --std "
+                    "do not apply",
+                    input.name));
+  }
   if (!pixels.size && (planes->width != image.width || planes->height != image.height)) {
     note(fmt::format("input '{}': images are resized to fit {}; see --fit", input.name, to_string(input)));
   }

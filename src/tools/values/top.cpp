@@ -84,9 +84,10 @@ std::optional<std::size_t> count_classes(const Value& value) {
   if (value.kind() != Kind::tensor) return std::nullopt;
   const DType dtype = value.dtype();
   if (!tensor::is_floating(dtype) && dtype != DType::uint8 && dtype != DType::int8) return std::nullopt;
-  const auto axis =
-      std::find_if(value.shape().rbegin(), value.shape().rend(), [](std::int64_t size) { return size > 1; });
-  return axis == value.shape().rend() ? 1 : static_cast<std::size_t>(*axis);
+  // Of several axes, the first is the batch.
+  const auto end = value.shape().rend() - (value.shape().size() > 1 ? 1 : 0);
+  const auto axis = std::find_if(value.shape().rbegin(), end, [](std::int64_t size) { return size > 1; });
+  return axis == end ? 1 : static_cast<std::size_t>(*axis);
 }
 
 std::vector<std::vector<Ranked>> rank(const Value& scores, std::size_t count,
