@@ -1,6 +1,10 @@
-.PHONY: bench
+.PHONY: bench bench-overhead
+
+# Every benchmark, one after the other: about ten minutes once the peers are installed.
+bench:
+	$(MAKE) --jobs=1 bench-overhead bench-peers bench-start bench-pool bench-chain bench-image bench-ocr bench-explain
 
 # What a run costs beside ONNX Runtime's own, whether memory stays flat, and what CUDA graph replay gains.
-bench: configure-tests
+bench-overhead: configure-tests
 	$(BUILD) --target overhead_bench
 	$(BIN)/overhead_bench "$(ORTKIT_DEPS)/models/ppocr/ch_ppocr_mobile_v2.0_cls_infer.onnx"

@@ -25,7 +25,7 @@ const Index& Index::get() {
 Index::Index() : slots_(std::size_t{1} << hash_bits) {
   std::map<std::string_view, std::size_t> positions;
   for (const Rule& rule : all_rules()) {
-    for (const std::string_view source : rule.near + rule.unless + rule.details)
+    for (const std::string_view source : rule.near + rule.unless + rule.excuses + rule.details)
       contexts_.try_emplace(source, source);
     for (const std::string_view source : rule.patterns) {
       const auto [place, is_new] = positions.try_emplace(source, entries_.size());

@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t window_size = std::size_t{128} << 10;
 constexpr std::size_t margin = 4096;        // kept on both sides of what is scanned
 constexpr std::size_t context_reach = 600;  // of `near`, `unless` and `details`
+constexpr std::size_t message_reach = 125;  // of `excuses`
 constexpr std::size_t most_subjects = 8;    // for one rule
 constexpr std::size_t longest_quote = 600;
 
@@ -105,6 +106,9 @@ bool Reader::applies(const Rule& rule, const Pattern::Match& match, Facts& facts
   if (rule.when != nullptr && !rule.when(facts)) return false;
   if (!rule.near.empty() && std::ranges::none_of(rule.near, is_near)) return false;
   if (std::ranges::any_of(rule.unless, is_near)) return false;
+  for (const std::string_view excuse : rule.excuses) {
+    if (Index::get().context(excuse).match_near(passage_, match, message_reach)) return false;
+  }
   std::ranges::for_each(rule.details, is_near);
   return true;
 }

@@ -38,6 +38,7 @@ struct Rule {
   Texts patterns;   ///< Any one of these. See `Pattern`.
   Texts near{};     ///< If there are any, one of these patterns must be close by,
   Texts unless{};   ///< and none of these.
+  Texts excuses{};  ///< Nor may one of these be in the same message, where it marks it as harmless.
   Texts details{};  ///< Patterns close by that add facts.
   bool (*when)(const Facts&) = nullptr;
   Depth depth = Depth::cause;

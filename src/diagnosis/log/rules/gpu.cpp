@@ -23,7 +23,7 @@ std::vector<Rule> gpu_rules() {
        .patterns = {"driver version is insufficient for CUDA runtime", "cudaErrorInsufficientDriver",
                     "CUDA failure 35:", "CUDA error(35)", "CUDA initialization failure with error: 35",
                     "CUDA initialization failure with error 35"},
-       .unless = {"pinned memory pool will not be available"},  // Triton, which goes on without a GPU
+       .excuses = {"pinned memory pool will not be available"},  // Triton, which goes on without a GPU
        .subject = "NVIDIA driver",
        .causes = {{Code::driver_too_old,
                    "the NVIDIA driver is older than this CUDA needs; the same error appears where there is "

@@ -40,7 +40,8 @@ std::vector<Rule> library_rules() {
   const Texts unclear = library_or_dependency_absent();
   const Texts required = {"Require cuDNN {#cudnn}.* and CUDA {#cuda}.*"};
   // TensorFlow, imported beside a program that never uses it, reports libraries that it can do without.
-  const Texts harmless = {"dso_loader.cc", "Ignore this if TensorRT is not needed"};
+  const Texts harmless = {"Ignore this if TensorRT is not needed"};
+  const Texts tensorflow_probing = {"dso_loader.cc"};
   const Cause off_path = {
       Code::library_not_on_path,
       "{library} is installed where the loader does not look",
@@ -73,6 +74,7 @@ std::vector<Rule> library_rules() {
       {.name = "driver-link-absent",
        .patterns = absent,
        .unless = harmless,
+       .excuses = tensorflow_probing,
        .when = [](const Facts& facts) { return file_name(fact(facts, "library")) == "libcuda.so"; },
        .subject = "libcuda.so",
        .causes =
@@ -86,6 +88,7 @@ std::vector<Rule> library_rules() {
       {.name = "driver-library-absent",
        .patterns = absent + unclear,
        .unless = harmless,
+       .excuses = tensorflow_probing,
        .when = library_is<Family::driver>,
        .subject = "{library}",
        .causes =
@@ -203,6 +206,7 @@ std::vector<Rule> library_rules() {
       {.name = "unnumbered-name-absent",
        .patterns = absent,
        .unless = harmless,
+       .excuses = tensorflow_probing,
        .when = is_unnumbered_nvidia,
        .subject = "{library}",
        .causes =
@@ -217,6 +221,7 @@ std::vector<Rule> library_rules() {
       {.name = "backend-library-absent",
        .patterns = absent + unclear,
        .unless = harmless,
+       .excuses = tensorflow_probing,
        .details = required,
        .when = library_is<Family::cuda, Family::cudnn, Family::tensorrt, Family::openvino, Family::rocm,
                           Family::directml, Family::vulkan>,
@@ -236,6 +241,7 @@ std::vector<Rule> library_rules() {
       {.name = "other-library-absent",
        .patterns = absent,
        .unless = harmless,
+       .excuses = tensorflow_probing,
        .when = looks_like_library,
        .depth = Depth::symptom,
        .subject = "{library}",
