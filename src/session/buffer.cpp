@@ -62,11 +62,13 @@ void Buffer::borrow(const Value& tensor) {
   // The other side is ours. The host's is needed only if somebody reads it, and is made then.
   Block& other = on_host ? twin_ : host_;
   if (other.borrowed || other.capacity < bytes) {
-    other = on_host && device_ ? Block{device_->allocate(bytes), bytes} : Block{};
-    allocations_ += other.memory ? 1 : 0;
+    std::shared_ptr<void> memory = on_host && device_ ? device_->allocate(bytes) : nullptr;
+    const std::size_t capacity = memory ? bytes : 0;
+    allocations_ += memory ? 1 : 0;
+    other = {std::move(memory), capacity};
   }
-  (on_host ? host_ : twin_) = {std::shared_ptr<void>(std::make_shared<Value>(tensor), tensor.address()),
-                               bytes, true};
+  Block& lent = on_host ? host_ : twin_;
+  lent = {std::shared_ptr<void>(std::make_shared<Value>(tensor), tensor.address()), bytes, true};
   set_shape(tensor.shape());
   device_leads_ = !on_host;
   read_only_ = !tensor.is_writable();
