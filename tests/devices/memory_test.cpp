@@ -49,7 +49,7 @@ TEST(Memory, ALimitBelowTheWeightsFailsTheLoad) {
   }
 }
 
-TEST(Memory, AHostThatRunsOutSaysSo) {
+TEST(HostMemory, ThatRunsOutSaysSo) {
   const Session session(model("outer_sum"));
   EXPECT_FINDING(outer_max(session, 8'000'000), Code::out_of_memory, "the host's memory ran out",
                  "TiB were asked", "were free");
