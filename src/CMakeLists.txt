@@ -1,8 +1,15 @@
 # The library's code, compiled once for the shared library, the command and the tests.
 add_library(ortkit_objects OBJECT)
 ortkit_configure(ortkit_objects)
-ortkit_source_folders(folders api backends base compile diagnosis graph loader platform runtime session tensor)
-ortkit_add_folders(ortkit_objects ${folders} image)
+ortkit_source_folders(folders api backends base c_api compile diagnosis graph loader runtime session tensor)
+if(WIN32)
+  set(systems platform/windows)
+elseif(APPLE)
+  set(systems platform/posix platform/macos)
+else()
+  set(systems platform/posix platform/linux)
+endif()
+ortkit_add_folders(ortkit_objects ${folders} image platform ${systems})
 # Plain loops that the compiler vectorises, which GCC does fully only at -O3.
 set_source_files_properties(image/canvas.cpp image/sampler.cpp PROPERTIES COMPILE_OPTIONS
                             $<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-O3$<SEMICOLON>-fno-trapping-math>)
