@@ -16,6 +16,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(GNUInstallDirs)
+include(cmake/deps.cmake)
 include(cmake/targets.cmake)
 
 # The build tree is laid out like the installed one, so that both find the default runtime the same way.

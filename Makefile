@@ -12,6 +12,7 @@ export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 MAKEFLAGS += --no-print-directory
 
 DEPS := python3 scripts/install_deps.py
+BUILD_GROUPS := 'build*' $(if $(wildcard deps/target-$(PRESET).ini),target-$(PRESET))
 PYTHON := "$(ORTKIT_DEPS)/python/bin/python"
 BIN := build/$(PRESET)/bin
 CONFIGURE := cmake --preset $(PRESET) --log-level=WARNING -DORTKIT_DEPS="$(ORTKIT_DEPS)" \
@@ -22,12 +23,12 @@ BUILD := cmake --build build/$(PRESET) --parallel $(JOBS)
 .PHONY: build configure-tests build-tests demo test test-gpu install lint format clean
 
 build:
-	@$(DEPS) 'build*'
+	@$(DEPS) $(BUILD_GROUPS)
 	@$(CONFIGURE) -DORTKIT_BUILD_TESTS=OFF >/dev/null
 	$(BUILD)
 
 configure-tests:
-	@$(DEPS) 'build*' demo 'test*'
+	@$(DEPS) $(BUILD_GROUPS) demo 'test*'
 	@$(CONFIGURE) -DORTKIT_BUILD_TESTS=ON >/dev/null
 
 # TARGETS="session_test ortkit_cli" builds only those.

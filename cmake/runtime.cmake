@@ -1,6 +1,6 @@
 # Places the default ONNX Runtime in lib/ortkit, in the build tree and the installed one.
-if(NOT ORTKIT_RUNTIME_DIR AND ORTKIT_DEPS)
-  set(ORTKIT_RUNTIME_DIR ${ORTKIT_DEPS}/runtimes/default)
+if(NOT ORTKIT_RUNTIME_DIR AND EXISTS "${ORTKIT_TARGET_DEPS}/runtimes/default")
+  set(ORTKIT_RUNTIME_DIR ${ORTKIT_TARGET_DEPS}/runtimes/default)
 endif()
 if(NOT ORTKIT_RUNTIME_DIR)
   message(STATUS "ortkit: no default runtime is shipped; set ORTKIT_RUNTIME_DIR to ship one")

@@ -5,21 +5,27 @@ Usage: install_deps.py PATTERN...     installs the groups deps/PATTERN.ini
 
 Each section of a group names a folder under $ORTKIT_DEPS and says what fills it:
 
-    pip   = REQUIREMENT...     a virtual environment, which several groups may add to
-    wheel = REQUIREMENT        the files of one wheel
-    npm   = NAME@VERSION       the files of one npm package
-    conda = SPEC...            conda-forge packages; with `solve = no`, without what they depend on
-    hub   = REPOSITORY@COMMIT  files of a Hugging Face repository
-    take  = PATTERN...         keep only these files; {os} and {arch} are this machine's, as npm names them
-    flatten = yes              drop the folders from their paths
+    pip    = REQUIREMENT...     a virtual environment, which several groups may add to
+    wheel  = REQUIREMENT        the files of one wheel
+    npm    = NAME@VERSION       the files of one npm package
+    conda  = SPEC...            conda-forge packages; with `solve = no`, without what they depend on.
+                                `take` finds their licences as licenses/PACKAGE/FILE
+    hub    = REPOSITORY@COMMIT  files of a Hugging Face repository
+    crates = NAME@VERSION...    C sources from crates, which the CMake project `recipe = FOLDER` builds
+    target = TARGET             take packages for this target, such as linux-aarch64, and not for this machine
+    take   = PATTERN...         keep only these files; {os} and {arch} are the target's, as npm names them
+    flatten = yes               drop the folders from their paths
 
 A folder is filled once, and again when its section changes.
 """
+
+from __future__ import annotations
 
 import configparser
 import fcntl
 import fnmatch
 import hashlib
+import json
 import os
 import platform
 import shutil
@@ -31,6 +37,7 @@ import urllib.request
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 SCRIPTS = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -38,6 +45,40 @@ ROOT = Path(os.environ.get("ORTKIT_DEPS") or CACHE / "ortkit-dev")
 RATTLER = "py-rattler==0.30.0"
 
 Section = configparser.SectionProxy
+
+
+class Target(NamedTuple):
+    """A target as each package manager names it."""
+
+    conda: str
+    npm_os: str
+    npm_arch: str
+    wheel_tags: list[str]
+
+
+def manylinux(architecture: str) -> list[str]:
+    return [f"manylinux{glibc}_{architecture}" for glibc in ["_2_28", "_2_27", "_2_17", "2014"]]
+
+
+TARGETS = {
+    "linux-x64": Target("linux-64", "linux", "x64", manylinux("x86_64")),
+    "linux-aarch64": Target("linux-aarch64", "linux", "arm64", manylinux("aarch64")),
+    "windows-x64": Target("win-64", "win32", "x64", ["win_amd64"]),
+    "macos-aarch64": Target("osx-arm64", "darwin", "arm64", ["macosx_14_0_arm64"]),
+    "macos-x64": Target("osx-64", "darwin", "x64", ["macosx_14_0_x86_64"]),
+}
+
+
+def this_machine() -> str:
+    system = {"darwin": "macos"}.get(sys.platform, sys.platform)
+    return f"{system}-" + {"x86_64": "x64", "arm64": "aarch64"}.get(platform.machine(), platform.machine())
+
+
+def target_of(section: Section) -> Target:
+    name = section.get("target", this_machine())
+    if name not in TARGETS:
+        sys.exit(f"[{section.name}]: there are packages for {', '.join(TARGETS)}, but not for {name}")
+    return TARGETS[name]
 
 
 def run(*command: str | Path) -> None:
@@ -51,8 +92,8 @@ def pip(environment: Path, *arguments: str | Path) -> None:
     run(environment / "bin/python", "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments)
 
 
-def conda(prefix: Path, specs: list[str], solve: bool) -> None:
-    flags = [] if solve else ["--no-deps"]
+def conda(prefix: Path, specs: list[str], solve: bool, target: Target) -> None:
+    flags = ["--platform", target.conda, *([] if solve else ["--no-deps"])]
     if micromamba := shutil.which("micromamba"):
         run(
             micromamba,
@@ -71,18 +112,48 @@ def conda(prefix: Path, specs: list[str], solve: bool) -> None:
         run(ROOT / "installer/bin/python", SCRIPTS / "conda_install.py", prefix, *flags, *specs)
 
 
-def npm() -> list[str | Path]:
-    if found := shutil.which("npm"):
-        return [found]
-    node = ROOT / "node"
-    if not (node / "bin/npm").exists():
-        conda(node, ["nodejs=22"], solve=True)
-    return [node / "bin/node", node / "bin/npm"]
+def tool(name: str, package: str) -> Path:
+    """A program of this machine, or else conda-forge's."""
+    if found := shutil.which(name):
+        return Path(found)
+    folder = ROOT / "tools" / name / "bin"
+    if not (folder / name).exists():
+        conda(folder.parent, [package], solve=True, target=TARGETS[this_machine()])
+    os.environ["PATH"] += f"{os.pathsep}{folder}"  # npm starts node, and cargo rustc
+    return folder / name
+
+
+def conda_files(prefix: Path) -> Iterator[tuple[str, Path]]:
+    yield from ((str(path.relative_to(prefix)), path) for path in prefix.rglob("*") if path.is_file())
+    for record in prefix.glob("conda-meta/*.json"):
+        package = json.loads(record.read_text())
+        for path in Path(package["extracted_package_dir"], "info/licenses").rglob("*"):
+            if path.is_file():
+                yield f"licenses/{package['name']}/{path.name}", path
+
+
+def build_from_crates(folder: Path, section: Section, scratch: Path) -> None:
+    pins = (crate.split("@") for crate in section["crates"].split())
+    needs = "".join(
+        f'{name} = {{version = "={version}", default-features = false}}\n' for name, version in pins
+    )
+    manifest = scratch / "Cargo.toml"
+    manifest.write_text(
+        f'[package]\nname = "sources"\n[lib]\npath = "none"\n[workspace]\n[dependencies]\n{needs}'
+    )
+    sources, build = scratch / "sources", scratch / "build"
+    run(
+        tool("cargo", "rust"), "vendor", "-q", "--respect-source-config", "--manifest-path", manifest, sources
+    )
+    toolchain = SCRIPTS.parent / f"cmake/toolchains/{section['target']}.cmake"
+    settings = [f"-DSOURCES={sources}", f"--toolchain={toolchain}", f"--install-prefix={folder}"]
+    run("cmake", "-S", SCRIPTS.parent / section["recipe"], "-B", build, *settings)
+    run("cmake", "--build", build, "--parallel", str(os.cpu_count()), "--target", "install")
 
 
 def wanted(section: Section) -> Callable[[str], bool]:
-    arch = {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
-    patterns = section.get("take", "*").format(os=sys.platform, arch=arch).split()
+    target = target_of(section)
+    patterns = section.get("take", "*").format(os=target.npm_os, arch=target.npm_arch).split()
     return lambda name: any(fnmatch.fnmatch(name, pattern) for pattern in patterns)
 
 
@@ -95,6 +166,8 @@ def files(section: Section, scratch: Path) -> Iterator[tuple[str, bytes]]:
             "download",
             "--no-deps",
             "--only-binary=:all:",
+            "--python-version=3.12",  # only files are taken, so this machine's Python and glibc do not matter
+            *(f"--platform={tag}" for tag in target_of(section).wheel_tags),
             "-d",
             scratch,
             section["wheel"],
@@ -104,7 +177,7 @@ def files(section: Section, scratch: Path) -> Iterator[tuple[str, bytes]]:
                 (name, wheel.read(name)) for name in wheel.namelist() if keep(name) and name[-1] != "/"
             )
     elif "npm" in section:
-        run(*npm(), "pack", "--silent", "--pack-destination", scratch, section["npm"])
+        run(tool("npm", "nodejs=22"), "pack", "--silent", "--pack-destination", scratch, section["npm"])
         with tarfile.open(next(scratch.glob("*.tgz"))) as archive:
             for member in archive:
                 if keep(member.name) and (content := archive.extractfile(member)):
@@ -119,9 +192,8 @@ def files(section: Section, scratch: Path) -> Iterator[tuple[str, bytes]]:
                 yield name, reply.read()
     else:
         prefix = scratch / "prefix"
-        conda(prefix, section["conda"].split(), section.getboolean("solve", True))
-        names = (str(path.relative_to(prefix)) for path in prefix.rglob("*") if path.is_file())
-        yield from ((name, (prefix / name).read_bytes()) for name in names if keep(name))
+        conda(prefix, section["conda"].split(), section.getboolean("solve", True), target_of(section))
+        yield from ((name, path.read_bytes()) for name, path in conda_files(prefix) if keep(name))
 
 
 def fill(folder: Path, section: Section) -> None:
@@ -130,10 +202,13 @@ def fill(folder: Path, section: Section) -> None:
         return
     shutil.rmtree(folder, ignore_errors=True)
     if "conda" in section and "take" not in section:  # a whole environment knows its path, so it cannot move
-        conda(folder, section["conda"].split(), section.getboolean("solve", True))
+        conda(folder, section["conda"].split(), section.getboolean("solve", True), target_of(section))
         return
     folder.mkdir(parents=True)
     with tempfile.TemporaryDirectory(dir=ROOT) as scratch:
+        if "crates" in section:
+            build_from_crates(folder, section, Path(scratch))
+            return
         for name, content in files(section, Path(scratch)):
             path = folder / (Path(name).name if section.getboolean("flatten", False) else name)
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,8 +1,8 @@
 # zlib, for compressed .npz files, which a build without it refuses. Only one source file of the command sees it.
 function(ortkit_use_zlib)
-  if(ORTKIT_DEPS AND EXISTS ${ORTKIT_DEPS}/codecs AND NOT CMAKE_CROSSCOMPILING)
-    set(ZLIB_INCLUDE_DIRS ${ORTKIT_DEPS}/codecs/include)
-    set(ZLIB_LIBRARIES ${ORTKIT_DEPS}/codecs/lib/libz.a)
+  if(ORTKIT_TARGET_DEPS AND EXISTS ${ORTKIT_TARGET_DEPS}/codecs)
+    set(ZLIB_INCLUDE_DIRS ${ORTKIT_TARGET_DEPS}/codecs/include)
+    set(ZLIB_LIBRARIES ${ORTKIT_TARGET_DEPS}/codecs/lib/libz.a)
   else()
     find_package(ZLIB QUIET)
     if(NOT ZLIB_FOUND)
