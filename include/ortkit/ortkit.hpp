@@ -10,6 +10,7 @@
 #include "ortkit/explain.hpp"
 #include "ortkit/image.hpp"
 #include "ortkit/info.hpp"
+#include "ortkit/limits.hpp"
 #include "ortkit/options.hpp"
 #include "ortkit/pool.hpp"
 #include "ortkit/profile.hpp"
