@@ -12,6 +12,7 @@
 #include "cli/terminal.hpp"
 #include "formats/npz.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "tensor/shape.hpp"
 #include "tools/values/read.hpp"
 
@@ -29,9 +30,9 @@ using InputSources = std::map<std::string, InputSource>;
 
 void add_files(std::vector<std::filesystem::path>& files, const std::filesystem::path& path) {
   std::error_code ignored;  // reading the file reports it
-  if (!std::filesystem::is_directory(path, ignored)) return files.push_back(path);
+  if (!fs::is_directory(path, ignored)) return files.push_back(path);
   std::vector<std::filesystem::path> found = tools::list_folder(path);
-  std::erase_if(found, [&](const auto& entry) { return std::filesystem::is_directory(entry, ignored); });
+  std::erase_if(found, [&](const auto& entry) { return fs::is_directory(entry, ignored); });
   if (found.empty()) {
     throw Error({.code = Code::file_invalid,
                  .subject = text::utf8(path),
@@ -47,7 +48,7 @@ std::optional<std::string> named_input(const std::string& word, std::span<const 
     if (std::ranges::count(names, word.substr(0, at)) > 0) return word.substr(0, at);
   }
   std::error_code ignored;
-  if (first == std::string::npos || std::filesystem::exists(text::path(word), ignored)) return std::nullopt;
+  if (first == std::string::npos || fs::exists(text::path(word), ignored)) return std::nullopt;
   const std::string name = word.substr(0, first);
   refuse_input(name, fmt::format("the model has no input named '{}', and there is no file '{}'", name, word),
                text::suggest(name, names));

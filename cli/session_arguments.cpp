@@ -5,6 +5,7 @@
 #include "backends/profile.hpp"
 #include "cli/supervisor.hpp"
 #include "cli/terminal.hpp"
+#include "platform/filesystem.hpp"
 #include "session/ort_options.hpp"
 
 namespace ortkit::cli {
@@ -96,7 +97,7 @@ SessionOptions SessionArguments::options() const {
   if (profile_) apply_profile(options, *profile_);
   for (const std::string& setting : settings_) apply_setting(options, setting);
   for (const std::filesystem::path& folder : options.search) {
-    if (std::error_code ignored; std::filesystem::is_directory(folder, ignored)) continue;
+    if (std::error_code ignored; fs::is_directory(folder, ignored)) continue;
     usage_error("--search", fmt::format("--search names '{}', which is not a folder", text::utf8(folder)));
   }
   if (verbose_)

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "platform/filesystem.hpp"
 #include "platform/scratch.hpp"
 
 namespace ortkit::cli {
@@ -58,10 +59,10 @@ CompileReport TuneArguments::compile(const std::filesystem::path& model, const s
 
   // Where the compile is bound to fail, it is left to say why, and at once.
   std::error_code unknown;
-  const std::filesystem::path folder = std::filesystem::absolute(output, unknown).parent_path();
-  const bool is_taken = std::filesystem::exists(output, unknown) &&
-                        (!options.force || std::filesystem::equivalent(model, output, unknown));
-  if (!is_taken && std::filesystem::is_directory(folder, unknown)) {
+  const std::filesystem::path folder = fs::absolute(output, unknown).parent_path();
+  const bool is_taken =
+      fs::exists(output, unknown) && (!options.force || fs::equivalent(model, output, unknown));
+  if (!is_taken && fs::is_directory(folder, unknown)) {
     const platform::ScratchFolder work(folder, platform::ScratchFolder::Cleaner::watcher);
     tuning_ = tools::tune(model, options, wanted, work.path());
   }

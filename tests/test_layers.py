@@ -68,3 +68,11 @@ def test_only_the_platform_layer_asks_which_system_it_is_on():
     pattern = re.compile(r"^#\s*(if|elif).*(_WIN32|__APPLE__|__linux__)", re.MULTILINE)
     askers = {layer_of(path) for path in sources("src") + sources("cli") if pattern.search(path.read_text())}
     assert askers == {"platform"}
+
+
+def test_files_are_reached_through_ortkit_fs_which_is_right_on_windows():
+    pure = "path|file_status|file_type|file_time_type|filesystem_error|perms|current_path"
+    pattern = re.compile(rf"std::filesystem(?!::({pure})\b)")
+    exempt = [ROOT / "src/platform", ROOT / "src/image/file"]
+    users = [path for path in sources("src") + sources("cli") if pattern.search(path.read_text())]
+    assert [path for path in users if not any(path.is_relative_to(folder) for folder in exempt)] == []

@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "compile/store.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::cli {
 namespace {
@@ -57,8 +58,7 @@ class Cache : public Command {
       usage_error(action_, fmt::format("ortkit cache cannot '{}'", action_), text::suggest(action_, actions));
     const std::filesystem::path folder = compile::cache_folder(options_);
     if (folder.empty()) usage_error("--cache", "this user has no cache folder", {"name one with --cache"});
-    if (std::error_code ignored;
-        std::filesystem::exists(folder, ignored) && !std::filesystem::is_directory(folder, ignored)) {
+    if (std::error_code ignored; fs::exists(folder, ignored) && !fs::is_directory(folder, ignored)) {
       usage_error("--cache", fmt::format("'{}' is not a folder", text::utf8(folder)));
     }
 

@@ -13,6 +13,7 @@
 #include "compile/build.hpp"
 #include "compile/job.hpp"
 #include "graph/edit.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/system.hpp"
 #include "tensor/shape.hpp"
 #include "tools/values/read.hpp"
@@ -84,7 +85,7 @@ class Compile : public Command {
     if (!result.compilation.verified)
       note("the result was not compared with the source: " + result.compilation.reason);
     std::error_code unknown;
-    const std::uint64_t bytes = std::filesystem::file_size(output_, unknown);
+    const std::uint64_t bytes = fs::file_size(output_, unknown);
     report.fields["output"] = text::utf8(output_);
     report.fields["bytes"] = bytes;
     report.fields["seconds"] = elapsed.count();

@@ -7,6 +7,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::cli {
 namespace {
@@ -46,8 +47,8 @@ class Explain : public Command {
 
   static std::vector<Finding> from_file(const std::filesystem::path& path) {
     std::error_code ignored;
-    const bool is_folder = std::filesystem::is_directory(path, ignored);
-    std::ifstream stream(path, std::ios::binary);
+    const bool is_folder = fs::is_directory(path, ignored);
+    std::ifstream stream(platform::system_path(path), std::ios::binary);
     if (stream && !is_folder) return explain(stream);
     const std::string reason = is_folder ? "it is a folder" : std::generic_category().message(errno);
     throw Error({.code = Code::file_invalid,

@@ -4,6 +4,7 @@
 #include "cli/compilation.hpp"
 #include "cli/session_arguments.hpp"
 #include "compile/record.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::cli {
 namespace {
@@ -101,7 +102,7 @@ class Inspect : public Command {
   void run(const Common&, Report& report) override {
     const SessionOptions options = session_.options();
     // First, so that a stale model shows its record too. A pipe can be read only once.
-    if (std::error_code ignored; std::filesystem::is_regular_file(model_, ignored)) {
+    if (std::error_code ignored; fs::is_regular_file(model_, ignored)) {
       if (const auto compilation = read_compilation(model_)) {
         describe_compilation(*compilation, report);
         report.line("");

@@ -7,6 +7,7 @@
 #include "cli/inputs.hpp"
 #include "compile/import/import.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "session/ports.hpp"
 #include "session/ranges.hpp"
 #include "session/recorder.hpp"
@@ -67,8 +68,7 @@ class Profile : public Command {
 
  private:
   void refuse_to_replace_other_files() const try {
-    if (std::error_code ignored;
-        std::filesystem::is_regular_file(output_, ignored) && !std::filesystem::is_empty(output_, ignored)) {
+    if (std::error_code ignored; fs::is_regular_file(output_, ignored) && !fs::is_empty(output_, ignored)) {
       ShapeProfile::load(output_);
     }
   } catch (const Error&) {
@@ -80,7 +80,7 @@ class Profile : public Command {
 
   static ShapeProfile import_from(const std::string& from, std::span<const ValueSpec> inputs) {
     std::error_code ignored;
-    if (text::contains(text::lower(from), "shapes=") && !std::filesystem::exists(text::path(from), ignored)) {
+    if (text::contains(text::lower(from), "shapes=") && !fs::exists(text::path(from), ignored)) {
       return compile::import_profile(from, "--from", inputs);
     }
     return compile::import_profile(text::chars(platform::FileBytes(text::path(from)).bytes()), from, inputs);

@@ -10,6 +10,7 @@
 #include "cli/supervisor.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verdict.hpp"
+#include "platform/filesystem.hpp"
 #include "tensor/shape.hpp"
 #include "tools/verify/reference.hpp"
 #include "tools/verify/test_data.hpp"
@@ -126,10 +127,9 @@ class VerifyCommand final : public Command {
     }
     // In ONNX's layout, the model that made the data lies beside it.
     std::error_code ignored;
-    const std::filesystem::path maker =
-        std::filesystem::canonical(sets.front(), ignored).parent_path() / "model.onnx";
-    if (find_node_ && suspect_ && !reference_ && std::filesystem::exists(maker, ignored) &&
-        !std::filesystem::equivalent(maker, model_, ignored)) {
+    const std::filesystem::path maker = fs::canonical(sets.front(), ignored).parent_path() / "model.onnx";
+    if (find_node_ && suspect_ && !reference_ && fs::exists(maker, ignored) &&
+        !fs::equivalent(maker, model_, ignored)) {
       note(fmt::format("taking '{}', which lies beside the data, as the reference for the search",
                        text::utf8(maker)));
       reference_ = maker;
@@ -221,7 +221,7 @@ class VerifyCommand final : public Command {
                                     suspect.outputs, tolerance_, step);
     };
     std::optional<tools::Search> found;
-    if (std::error_code ignored; reference_ && !std::filesystem::equivalent(*reference_, model_, ignored)) {
+    if (std::error_code ignored; reference_ && !fs::equivalent(*reference_, model_, ignored)) {
       // Run alike, two files agree to the bit up to the node where they part, so no rounding can mislead.
       try {
         found = search_with(reference_options(options));

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "runtime/discovery.hpp"
 
 namespace ortkit::backends {
@@ -15,7 +16,7 @@ namespace {
 
 bool lies_beside(const std::filesystem::path& runtime, std::string_view provider) {
   std::error_code ignored;
-  return std::filesystem::exists(runtime.parent_path() / runtime::provider_file(provider), ignored);
+  return fs::exists(runtime.parent_path() / runtime::provider_file(provider), ignored);
 }
 
 }  // namespace

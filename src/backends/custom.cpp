@@ -3,6 +3,7 @@
 #include "backends/attach.hpp"
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
+#include "platform/filesystem.hpp"
 #include "runtime/discovery.hpp"
 
 namespace ortkit {
@@ -40,8 +41,8 @@ class CustomProvider final : public ProviderWith<CustomProvider, Custom> {
     if (plugin.empty()) {
       attach_by_name(to, short_name().c_str(), options_.raw);
     } else {
-      attach_device(to, name(), plugin_devices(to, std::filesystem::absolute(plugin), ort_name()),
-                    options_.device, options_.raw);
+      attach_device(to, name(), plugin_devices(to, fs::absolute(plugin), ort_name()), options_.device,
+                    options_.raw);
     }
   }
 

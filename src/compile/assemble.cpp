@@ -11,12 +11,11 @@
 #include "graph/walk.hpp"
 #include "graph/write.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "tensor/shape.hpp"
 
 namespace ortkit::compile {
 namespace {
-
-namespace fs = std::filesystem;
 
 graph::Attribute text_attribute(std::string name, std::string value) {
   graph::Attribute attribute{.name = std::move(name), .type = graph::Attribute::Type::string, .graphs = {}};

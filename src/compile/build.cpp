@@ -19,6 +19,7 @@
 #include "graph/external.hpp"
 #include "graph/rewrite/rewrite.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "session/load.hpp"
 #include "session/ort_options.hpp"
 #include "session/probe.hpp"
@@ -28,7 +29,6 @@
 namespace ortkit::compile {
 namespace {
 
-namespace fs = std::filesystem;
 using Form = Compilation::Form;
 
 // Past this, what is made of a source may not fit one file.
@@ -214,7 +214,7 @@ class Builder {
     const fs::path file = raw_ / text::path(order_.stem + ".onnx");
     SessionOptions options = session_;
     options.raw["ep.context_enable"] = "1";
-    options.raw["ep.context_file_path"] = text::utf8(file);
+    options.raw["ep.context_file_path"] = text::utf8(platform::system_path(file));
     options.raw.emplace("ep.context_embed_mode", graph::fits_one_file(model_) ? "1" : "0");
     if (is_large()) options.raw["ep.context_model_external_initializers_file_name"] = saved_weights;
     load(std::move(options), work_);

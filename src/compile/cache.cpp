@@ -16,6 +16,7 @@
 #include "compile/store.hpp"
 #include "graph/edit.hpp"
 #include "graph/external.hpp"
+#include "platform/filesystem.hpp"
 #include "session/load.hpp"
 #include "session/open.hpp"
 #include "session/probe.hpp"
@@ -140,7 +141,7 @@ class CachedLoad {
     const platform::ScratchFolder work = store_.scratch();
     std::filesystem::path draft = work.path() / "nothing";
     std::error_code noticed_by_publish;
-    std::filesystem::create_directory(draft, noticed_by_publish);
+    fs::create_directory(draft, noticed_by_publish);
     const Label label = compile_into(work.path(), draft);
     const Entry entry = store_.publish(key_, draft, label);
     session::Opened opened = load_entry(entry, Origin::cache_miss);

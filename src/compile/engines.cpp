@@ -8,11 +8,10 @@
 #include "base/text.hpp"
 #include "compile/store.hpp"
 #include "ortkit/error.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::compile {
 namespace {
-
-namespace fs = std::filesystem;
 
 bool copy_timings(const fs::path& from, const fs::path& to) {
   std::error_code error;

@@ -7,14 +7,13 @@
 #include "base/text.hpp"
 #include "platform/console.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/process.hpp"
 #include "session/load.hpp"
 #include "session/ort_options.hpp"
 
 namespace ortkit::compile {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr int job_version = 1;
 

@@ -12,6 +12,7 @@
 #include "graph/external.hpp"
 #include "graph/read.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/scratch.hpp"
 #include "session/core.hpp"
 #include "session/open.hpp"
@@ -19,8 +20,6 @@
 
 namespace ortkit::compile {
 namespace {
-
-namespace fs = std::filesystem;
 
 void check_tolerance(const char* name, const std::optional<double>& value) {
   if (!value || (*value >= 0 && std::isfinite(*value))) return;

@@ -10,12 +10,11 @@
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/system.hpp"
 
 namespace ortkit::compile {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr int entry_version = 1;
 constexpr const char* manifest_name = "entry.json";
@@ -154,10 +153,16 @@ void Store::remove(const Entry& entry) const {
 
 void Store::trim(std::uint64_t limit) const {
   std::uint64_t total = 0;
+  std::optional<Error> first_failure;
   for (const Entry& entry : list()) {
     total += entry.bytes;
-    if (total > limit) remove(entry);
+    try {
+      if (total > limit) remove(entry);
+    } catch (const Error& error) {
+      if (!first_failure) first_failure = error;  // on Windows, one that is in use; the others can still go
+    }
   }
+  if (first_failure) throw Error(*first_failure);
 }
 
 }  // namespace ortkit::compile

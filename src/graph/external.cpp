@@ -13,12 +13,11 @@
 #include "graph/walk.hpp"
 #include "ortkit/error.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "tensor/shape.hpp"
 
 namespace ortkit::graph {
 namespace {
-
-namespace fs = std::filesystem;
 
 bool lies_in(const fs::path& real_file, const fs::path& real_folder) {
   return !real_folder.empty() && std::ranges::mismatch(real_folder, real_file).in1 == real_folder.end();

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/library.hpp"
 #include "platform/system.hpp"
 
@@ -47,8 +48,7 @@ std::string Host::read(const std::filesystem::path& absolute) const {
 std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder, std::string_view prefix) {
   std::vector<std::filesystem::path> found;
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
     if (text::utf8(entry->path().filename()).starts_with(prefix)) found.push_back(entry->path());
   }
   std::ranges::sort(found);
@@ -57,17 +57,17 @@ std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folde
 
 bool is_present(const std::filesystem::path& path) {
   std::error_code ignored;
-  return std::filesystem::exists(path, ignored);
+  return fs::exists(path, ignored);
 }
 
 bool is_folder(const std::filesystem::path& path) {
   std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
+  return fs::is_directory(path, ignored);
 }
 
 std::filesystem::path real_path(const std::filesystem::path& path) {
   std::error_code error;
-  const std::filesystem::path real = std::filesystem::canonical(path, error);
+  const std::filesystem::path real = fs::canonical(path, error);
   return error ? path : real;
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "platform/filesystem.hpp"
+
 namespace ortkit::loader {
 
 std::uint64_t Block::number(std::uint64_t offset, unsigned width) const {
@@ -29,14 +31,14 @@ void add_export(Binary& binary, std::string symbol, Export details) {
 
 Reader::Reader(const std::filesystem::path& path) {
   std::error_code error;
-  const std::filesystem::file_status status = std::filesystem::status(path, error);
+  const std::filesystem::file_status status = fs::status(path, error);
   if (error) throw Malformed{"cannot be read: " + error.message()};
   // Opening a pipe would wait for its writer.
   if (!is_regular_file(status))
     throw Malformed{is_directory(status) ? "is a folder" : "is not a regular file"};
-  size_ = std::filesystem::file_size(path, error);
+  size_ = fs::file_size(path, error);
   stream_.rdbuf()->pubsetbuf(nullptr, 0);
-  stream_.open(path, std::ios::binary);
+  stream_.open(platform::system_path(path), std::ios::binary);
   if (error || !stream_) throw Malformed{"cannot be read: permission is denied"};
 }
 

@@ -4,11 +4,10 @@
 #include "base/text.hpp"
 #include "loader/reader.hpp"
 #include "loader/search.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::loader {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::string multiarch_name(const Host& host) {
   if (host.architecture == "arm") return "arm-linux-gnueabihf";

@@ -9,13 +9,13 @@
 #include "diagnosis/machine/contents.hpp"
 #include "diagnosis/machine/places.hpp"
 #include "ortkit/error.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/system.hpp"
 #include "runtime/preload.hpp"
 
 namespace ortkit::runtime {
 namespace {
 
-namespace fs = std::filesystem;
 namespace machine = diagnosis::machine;
 
 std::vector<int> numbers_in_name(const fs::path& file) {

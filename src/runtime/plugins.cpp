@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
+#include "platform/filesystem.hpp"
 #include "runtime/discovery.hpp"
 
 namespace ortkit::runtime {
@@ -28,7 +29,6 @@ RawOptions pairs_of(const Runtime& ort, const OrtKeyValuePairs* pairs) {
 }  // namespace
 
 std::filesystem::path find_plugin(std::string_view file, std::span<const std::filesystem::path> search) {
-  namespace fs = std::filesystem;
   std::vector<fs::path> folders(search.begin(), search.end());
   for (const Place& place : runtime_places({})) {
     if (place.rule == "bundled") folders.push_back(place.folder);
@@ -63,7 +63,8 @@ void register_plugin(const Runtime& ort, const std::filesystem::path& library, s
   const std::pair key(&ort, std::string(name));
   const std::scoped_lock lock(plugin_mutex);
   if (registered.contains(key)) return;
-  ort.check(ort->RegisterExecutionProviderLibrary(ort.env(), key.second.c_str(), library.c_str()));
+  ort.check(ort->RegisterExecutionProviderLibrary(ort.env(), key.second.c_str(),
+                                                  platform::system_path(library).c_str()));
   registered.insert(key);
 }
 

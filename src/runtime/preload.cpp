@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "diagnosis/libraries.hpp"
 #include "diagnosis/machine/checks.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/library.hpp"
 
 namespace ortkit::runtime {
@@ -47,7 +48,7 @@ Runtime& load_runtime(const std::filesystem::path& library, const SessionOptions
 
 void preload(std::span<const std::filesystem::path> libraries, const SessionOptions& options) {
   for (const std::filesystem::path& path : libraries) {
-    const platform::Library library(std::filesystem::absolute(path));
+    const platform::Library library(fs::absolute(path));
     const LogLevel level = library ? LogLevel::info : LogLevel::warning;
     if (!options.log || level < options.log_level) continue;
     try {

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
 #include "platform/cpus.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/library.hpp"
 #include "platform/system.hpp"
 #include "runtime/log.hpp"
@@ -49,8 +50,8 @@ int minor_of(std::string_view version) {
 Runtime& Runtime::load(const std::filesystem::path& library, bool telemetry) {
   // A runtime looks for its providers beside the path that it was opened by, without resolving links.
   std::error_code unresolved;
-  std::filesystem::path path = std::filesystem::canonical(library, unresolved);
-  if (unresolved) path = std::filesystem::absolute(library);
+  std::filesystem::path path = fs::canonical(library, unresolved);
+  if (unresolved) path = fs::absolute(library);
 
   static auto& mutex = *new std::mutex;
   static auto& loaded = *new std::map<std::filesystem::path, Runtime>;

@@ -3,13 +3,14 @@
 #include "base/text.hpp"
 #include "graph/external.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "session/failure.hpp"
 
 namespace ortkit::session {
 
 ModelFile ModelFile::read(const std::filesystem::path& path) {
   const platform::FileBytes file = open_model(path);
-  ModelFile model{.path = std::filesystem::absolute(path), .bytes = file.bytes(), .owner = file.owner()};
+  ModelFile model{.path = fs::absolute(path), .bytes = file.bytes(), .owner = file.owner()};
   model.folder = model.path.parent_path();
   model.onnx = parse_model(model);
   model.weight_files = graph::check_external_data(model.onnx, model.folder, model.path);
@@ -18,9 +19,8 @@ ModelFile ModelFile::read(const std::filesystem::path& path) {
 
 ModelFile ModelFile::from_bytes(std::span<const std::byte> bytes, std::shared_ptr<const void> owner,
                                 const std::filesystem::path& folder) {
-  ModelFile model{.folder = folder.empty() ? folder : std::filesystem::absolute(folder),
-                  .bytes = bytes,
-                  .owner = std::move(owner)};
+  ModelFile model{
+      .folder = folder.empty() ? folder : fs::absolute(folder), .bytes = bytes, .owner = std::move(owner)};
   model.onnx = parse_model(model);
   model.weight_files = graph::check_external_data(model.onnx, model.folder);
   return model;

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::session {
 namespace {
@@ -75,13 +76,12 @@ void validate(const SessionOptions& options) {
       invalid_option(name, fmt::format("the dimension '{}' must be above 0, but is {}", name, size));
   }
   std::error_code ignored;
-  if (options.profiling.has_parent_path() &&
-      !std::filesystem::is_directory(options.profiling.parent_path(), ignored)) {
+  if (options.profiling.has_parent_path() && !fs::is_directory(options.profiling.parent_path(), ignored)) {
     invalid_option("session.profiling", fmt::format("the trace's folder '{}' does not exist",
                                                     text::utf8(options.profiling.parent_path())));
   }
   for (const std::filesystem::path& library : options.operator_libraries) {
-    if (!std::filesystem::is_regular_file(library, ignored)) {
+    if (!fs::is_regular_file(library, ignored)) {
       invalid_option(text::utf8(library.filename()),
                      fmt::format("the operator library '{}' does not exist", text::utf8(library)));
     }
@@ -100,7 +100,8 @@ runtime::Handle<OrtSessionOptions> make_ort_options(const runtime::Runtime& ort,
   ort.check(ort->SetSessionGraphOptimizationLevel(to, levels[static_cast<int>(options.optimization)]));
   for (const auto& [name, size] : options.dimensions)
     ort.check(ort->AddFreeDimensionOverrideByName(to, name.c_str(), size));
-  if (!options.profiling.empty()) ort.check(ort->EnableProfiling(to, options.profiling.c_str()));
+  if (!options.profiling.empty())
+    ort.check(ort->EnableProfiling(to, platform::system_path(options.profiling).c_str()));
 
   // The verbose log is the one account of placement that is right on every version.
   ort.check(ort->SetSessionLogSeverityLevel(to, ORT_LOGGING_LEVEL_VERBOSE));
@@ -108,7 +109,7 @@ runtime::Handle<OrtSessionOptions> make_ort_options(const runtime::Runtime& ort,
 
   for (const std::filesystem::path& library : options.operator_libraries) {
     try {
-      ort.check(ort->RegisterCustomOpsLibrary_V2(to, std::filesystem::absolute(library).c_str()));
+      ort.check(ort->RegisterCustomOpsLibrary_V2(to, platform::system_path(fs::absolute(library)).c_str()));
     } catch (const runtime::Failure& failure) {
       throw Error(
           {.code = Code::custom_operator_missing,
@@ -122,8 +123,9 @@ runtime::Handle<OrtSessionOptions> make_ort_options(const runtime::Runtime& ort,
   }
   for (const auto& [key, value] : options.raw) {
     try {
-      ort.check(key == save_optimized_key ? ort->SetOptimizedModelFilePath(to, text::path(value).c_str())
-                                          : ort->AddSessionConfigEntry(to, key.c_str(), value.c_str()));
+      ort.check(key == save_optimized_key
+                    ? ort->SetOptimizedModelFilePath(to, platform::system_path(text::path(value)).c_str())
+                    : ort->AddSessionConfigEntry(to, key.c_str(), value.c_str()));
     } catch (const runtime::Failure& failure) {
       invalid_option("session.raw." + key, failure.message);
     }

@@ -10,11 +10,10 @@
 #include "graph/walk.hpp"
 #include "graph/write.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::session {
 namespace {
-
-namespace fs = std::filesystem;
 
 // From memory, older runtimes look for weights in the working directory, and newer ones refuse any link.
 bool can_find_weights(const runtime::Runtime& ort, const ModelFile& model) {
@@ -58,10 +57,10 @@ OrtSession* create_ort_session(const runtime::Runtime& ort, OrtSessionOptions* o
   // ONNX Runtime would otherwise go by the file's extension.
   ort.check(ort->AddSessionConfigEntry(options, "session.load_model_format", "ONNX"));
   if (std::error_code ignored; edited == nullptr && fs::is_regular_file(model.path, ignored)) {
-    if (packed == nullptr)
-      return ort.get<OrtSession*>(ort->CreateSession, ort.env(), model.path.c_str(), options);
-    return ort.get<OrtSession*>(ort->CreateSessionWithPrepackedWeightsContainer, ort.env(),
-                                model.path.c_str(), options, packed);
+    const fs::path path = platform::system_path(model.path);
+    if (packed == nullptr) return ort.get<OrtSession*>(ort->CreateSession, ort.env(), path.c_str(), options);
+    return ort.get<OrtSession*>(ort->CreateSessionWithPrepackedWeightsContainer, ort.env(), path.c_str(),
+                                options, packed);
   }
 
   std::string rewritten;
@@ -72,7 +71,7 @@ OrtSession* create_ort_session(const runtime::Runtime& ort, OrtSessionOptions* o
   }
   if (!model.folder.empty()) {
     ort.check(ort->AddSessionConfigEntry(options, "session.model_external_initializers_file_folder_path",
-                                         text::utf8(model.folder).c_str()));
+                                         text::utf8(platform::system_path(model.folder)).c_str()));
   }
   const std::span<const std::byte> bytes = rewritten.empty() ? model.bytes : text::bytes(rewritten);
   if (packed == nullptr)

@@ -11,11 +11,10 @@
 #include "diagnosis/machine/install.hpp"
 #include "diagnosis/machine/links.hpp"
 #include "diagnosis/machine/system.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::diagnosis::machine {
 namespace {
-
-namespace fs = std::filesystem;
 
 bool is_nvidia(const Setup& setup) { return setup.backend == "cuda" || setup.backend == "tensorrt"; }
 

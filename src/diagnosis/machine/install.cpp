@@ -9,6 +9,7 @@
 #include "diagnosis/machine/contents.hpp"
 #include "diagnosis/machine/system.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::diagnosis::machine {
 namespace {
@@ -39,7 +40,7 @@ std::vector<Wheel> runtime_wheels(const std::filesystem::path& runtime) {
 bool records(const Wheel& wheel, const std::filesystem::path& file) {
   std::error_code ignored;
   const std::string start = fmt::format("onnxruntime/capi/{},", text::utf8(file.filename()));
-  const std::string end = fmt::format(",{}", std::filesystem::file_size(file, ignored));
+  const std::string end = fmt::format(",{}", fs::file_size(file, ignored));
   return std::ranges::any_of(text::split(wheel.record, '\n'), [&](std::string_view line) {
     return line.starts_with(start) && text::trim(line).ends_with(end);
   });

@@ -10,11 +10,11 @@
 #include "diagnosis/libraries.hpp"
 #include "diagnosis/machine/contents.hpp"
 #include "diagnosis/machine/system.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::diagnosis::machine {
 namespace {
 
-namespace fs = std::filesystem;
 using loader::Link;
 
 // One name that was not found, however many binaries asked for it.

@@ -4,11 +4,11 @@
 
 #include "base/text.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::diagnosis::machine {
 namespace {
 
-namespace fs = std::filesystem;
 using loader::entries_of;
 
 // The file holds this, and the folder's name on the next line.

@@ -7,11 +7,11 @@
 #include "base/text.hpp"
 #include "diagnosis/libraries.hpp"
 #include "diagnosis/machine/contents.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::diagnosis::machine {
 namespace {
 
-namespace fs = std::filesystem;
 using loader::Link;
 
 bool is_versioned_set(Family family) {

@@ -7,11 +7,10 @@
 
 #include "base/text.hpp"
 #include "diagnosis/model/foreign.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::diagnosis {
 namespace {
-
-namespace fs = std::filesystem;
 
 // Sorted, and no more than a hint needs.
 std::vector<std::string> names_in(const fs::path& folder) {

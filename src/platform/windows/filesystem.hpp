@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <iterator>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -11,7 +10,8 @@
 /// platform/filesystem.hpp to get them.
 namespace ortkit::fs {
 
-using namespace std::filesystem;  // NOLINT(google-build-using-namespace): for the types and the pure functions
+using namespace std::filesystem;  // NOLINT(google-build-using-namespace): for the types and the pure
+                                  // functions
 
 path absolute(const path& file, std::error_code& error);
 path canonical(const path& file, std::error_code& error);

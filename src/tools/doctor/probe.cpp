@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
 #include "session/ort_options.hpp"
@@ -159,8 +160,7 @@ DriverProbe ask_driver(const std::vector<std::filesystem::path>& search, Seconds
 }
 
 std::optional<int> ask_cudnn(const std::filesystem::path& library, Seconds limit) {
-  const Reply reply =
-      ask({{"kind", "cudnn"}, {"library", text::utf8(std::filesystem::absolute(library))}}, limit, "", "");
+  const Reply reply = ask({{"kind", "cudnn"}, {"library", text::utf8(fs::absolute(library))}}, limit, "", "");
   return reply.message.contains("cuda") ? std::optional(reply.message["cuda"].get<int>()) : std::nullopt;
 }
 

@@ -7,14 +7,13 @@
 
 #include "base/text.hpp"
 #include "diagnosis/machine/places.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/process.hpp"
 #include "platform/scratch.hpp"
 #include "runtime/discovery.hpp"
 
 namespace ortkit::tools::doctor {
 namespace {
-
-namespace fs = std::filesystem;
 
 [[noreturn]] void repair_failed(std::string subject, const std::string& summary,
                                 std::vector<std::string> evidence, std::vector<std::string> fix) {

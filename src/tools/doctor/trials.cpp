@@ -10,6 +10,7 @@
 #include "diagnosis/machine/contents.hpp"
 #include "graph/write.hpp"
 #include "ortkit/session.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/library.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/plugins.hpp"
@@ -105,7 +106,7 @@ std::optional<diagnosis::machine::DriverAnswer> try_driver(const std::vector<std
   std::filesystem::path file = diagnosis::machine::driver_file(loader::Host::fresh().format);
   for (const std::filesystem::path& folder : search) {
     if (!loader::is_present(folder / file)) continue;
-    file = std::filesystem::absolute(folder / file);
+    file = fs::absolute(folder / file);
     break;
   }
   const platform::Library driver(file);

@@ -10,6 +10,7 @@
 #include "backends/provider.hpp"
 #include "base/text.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/scratch.hpp"
 
 namespace ortkit::tools {
@@ -89,7 +90,7 @@ std::vector<OperatorTime> sum_trace(std::string_view trace, std::span<const Back
 std::vector<OperatorTime> time_operators(const std::filesystem::path& model, SessionOptions options,
                                          std::span<const Values> samples, const Budget& budget) {
   std::error_code unknown;
-  const platform::ScratchFolder folder(std::filesystem::temp_directory_path(unknown));
+  const platform::ScratchFolder folder(fs::temp_directory_path(unknown));
   options.profiling = folder.path() / "trace";
   const Session session(model, options);
   std::size_t nodes = 1;

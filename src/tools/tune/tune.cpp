@@ -13,6 +13,7 @@
 #include "compile/machine.hpp"
 #include "platform/cpus.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "platform/process.hpp"
 #include "session/ort_options.hpp"
 #include "tools/values/write.hpp"
@@ -20,7 +21,6 @@
 namespace ortkit::tools {
 namespace {
 
-namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
 // Each round runs every sample at least once.

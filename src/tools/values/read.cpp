@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "tensor/dtype.hpp"
 #include "tensor/element.hpp"
 #include "tools/values/decode.hpp"
@@ -96,8 +97,7 @@ Value read_input(const std::filesystem::path& file, const ValueSpec& input, cons
 
 std::map<std::string, std::string> inputs_in(const std::filesystem::path& file,
                                              std::span<const ValueSpec> inputs) {
-  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored))
-    return {};  // a pipe reads only once
+  if (std::error_code ignored; !fs::is_regular_file(file, ignored)) return {};  // a pipe reads only once
   const platform::FileBytes content(file);
   try {
     return find_members(file, content.bytes(), inputs);
@@ -109,8 +109,7 @@ std::map<std::string, std::string> inputs_in(const std::filesystem::path& file,
 std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder) {
   std::map<std::pair<std::string, std::string>, std::filesystem::path> sorted;
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error); !error && entry != end(entry);
-       entry.increment(error)) {
+  for (fs::directory_iterator entry(folder, error); !error && entry != end(entry); entry.increment(error)) {
     const std::string name = text::utf8(entry->path().filename());
     if (!name.starts_with('.')) sorted[{natural_key(name), name}] = entry->path();
   }

@@ -13,6 +13,7 @@
 #include "formats/npy.hpp"
 #include "formats/npz.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "tensor/element.hpp"
 #include "tools/values/picture.hpp"
 
@@ -94,7 +95,7 @@ std::vector<std::string> file_stems(std::span<const std::string> names) {
 
 void make_folder(const std::filesystem::path& folder) {
   std::error_code error;
-  std::filesystem::create_directories(folder, error);
+  fs::create_directories(folder, error);
   if (!error) return;
   throw Error(
       {.code = Code::output_failed,

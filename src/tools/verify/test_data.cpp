@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::tools {
 namespace {
@@ -62,8 +63,7 @@ std::vector<std::filesystem::path> find_data_sets(const std::filesystem::path& f
   std::vector<std::filesystem::path> sets = list_folder(folder);
   std::erase_if(sets, [](const std::filesystem::path& entry) {
     std::error_code ignored;
-    return !text::utf8(entry.filename()).starts_with("test_data_set") ||
-           !std::filesystem::is_directory(entry, ignored);
+    return !text::utf8(entry.filename()).starts_with("test_data_set") || !fs::is_directory(entry, ignored);
   });
   if (sets.empty()) no_outputs_in(folder);
   return sets;

@@ -11,6 +11,7 @@
 #include "graph/write.hpp"
 #include "ortkit/session.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "tensor/dtype.hpp"
 #include "tools/verify/reference.hpp"
 
@@ -38,18 +39,16 @@ void add_reads(const graph::Node& node, std::set<std::string>& names) {
 // The folder that a copy of the model in memory finds its external data in. If the data is linked into the
 // folder where the model really lies, as in Hugging Face's cache, the model is pointed at the real files.
 std::filesystem::path anchor_external_data(graph::Model& model, const std::filesystem::path& file) {
-  std::filesystem::path folder = std::filesystem::absolute(file).parent_path();
+  std::filesystem::path folder = fs::absolute(file).parent_path();
   const std::vector<std::filesystem::path> data = graph::check_external_data(model, folder, file);
   if (data.empty()) return folder;
-  std::filesystem::path real = std::filesystem::canonical(file).parent_path();
-  const auto lies_with_model = [&](const auto& path) {
-    return std::filesystem::canonical(path).parent_path() == real;
-  };
+  std::filesystem::path real = fs::canonical(file).parent_path();
+  const auto lies_with_model = [&](const auto& path) { return fs::canonical(path).parent_path() == real; };
   if (!std::ranges::all_of(data, lies_with_model)) return folder;
   graph::for_each_tensor(model, [&](graph::Tensor& tensor) {
     if (!tensor.external) return;
     std::string& location = tensor.external->location;
-    location = text::utf8(std::filesystem::canonical(folder / text::path(location)).filename());
+    location = text::utf8(fs::canonical(folder / text::path(location)).filename());
   });
   return real;
 }
