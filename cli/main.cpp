@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/exception.hpp"
 #include "cli/parser.hpp"
 #include "cli/supervisor.hpp"
 #include "platform/console.hpp"
@@ -20,13 +21,8 @@ int execute(const std::vector<std::string>& words) {
       if (!supervised && (command->about().supervised || common.timeout)) return supervise(words, common);
       command->run(common, report);
     }
-  } catch (const Error& error) {
-    report.add(error);
-  } catch (const std::bad_alloc&) {
-    report.add(
-        Error({.code = Code::out_of_memory, .subject = "host memory", .summary = "ran out of memory"}));
-  } catch (const std::exception& error) {
-    report.add(Error({.code = Code::run_failed, .subject = "ortkit", .summary = error.what()}));
+  } catch (const std::exception&) {
+    report.add(current_error());
   }
   const int status = report.print(common.json);
   announce_end();

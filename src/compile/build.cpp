@@ -99,10 +99,11 @@ class Builder {
     rewritten_ = model_;
     rewrites_.clear();
     if (!recipe_.rewrite) return;
-    const int minor = text::parse<int>(text::split(ort_.version(), '.').at(1)).value_or(0);
-    rewrites_ = graph::rewrite::apply(
-        rewritten_,
-        {.backend = name_, .portable = options_.portable, .runtime_minor = options_.portable ? 0 : minor});
+
+    rewrites_ =
+        graph::rewrite::apply(rewritten_, {.backend = name_,
+                                           .portable = options_.portable,
+                                           .runtime_minor = options_.portable ? 0 : ort_.minor_version()});
     if (rewrites_.empty() || reference().usable()) return;
     rewritten_ = model_;
     rewrites_.clear();

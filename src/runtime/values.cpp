@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "graph/write.hpp"
@@ -73,12 +74,23 @@ std::vector<std::string> strings_from_ort(const Runtime& ort, const OrtValue* va
   return strings;
 }
 
-Value tensor_from_ort(const Runtime& ort, Handle<OrtValue> value) {
-  const auto info = ort.make(ort->ReleaseTensorTypeAndShapeInfo, ort->GetTensorTypeAndShape, value.get());
-  const auto dtype =
-      dtype_from_ort(ort.get<ONNXTensorElementDataType>(ort->GetTensorElementType, info.get()));
+std::pair<DType, Shape> type_of(const Runtime& ort, const OrtValue* tensor) {
+  if (ort.has_api(24)) {  // the same, without allocating
+    ONNXTensorElementDataType type{};
+    const std::int64_t* sizes = nullptr;
+    const auto rank =
+        ort.get<std::size_t>(ort->GetTensorElementTypeAndShapeDataReference, tensor, &type, &sizes);
+    return {dtype_from_ort(type), Shape(sizes, sizes + rank)};
+  }
+  const auto info = ort.make(ort->ReleaseTensorTypeAndShapeInfo, ort->GetTensorTypeAndShape, tensor);
   Shape shape(ort.get<std::size_t>(ort->GetDimensionsCount, info.get()));
   ort.check(ort->GetDimensions(info.get(), shape.data(), shape.size()));
+  return {dtype_from_ort(ort.get<ONNXTensorElementDataType>(ort->GetTensorElementType, info.get())),
+          std::move(shape)};
+}
+
+Value tensor_from_ort(const Runtime& ort, Handle<OrtValue> value) {
+  auto [dtype, shape] = type_of(ort, value.get());
   if (dtype == DType::string) {
     std::vector<std::string> strings = strings_from_ort(ort, value.get(), tensor::element_count(shape));
     return Value::from_strings(std::move(strings), std::move(shape));

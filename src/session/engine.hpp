@@ -12,6 +12,7 @@
 #include "runtime/log.hpp"
 #include "session/ports.hpp"
 #include "session/replay.hpp"
+#include "session/workspace.hpp"
 
 namespace ortkit::session {
 
@@ -41,6 +42,7 @@ struct Engine {
   mutable GraphBudget graphs{};
   /// A replay reuses the addresses of intermediate tensors, so a session with graphs runs once at a time.
   mutable std::mutex run_mutex{};
+  mutable Workspaces workspaces{};
 
   /// `graph` is the id of the graph to capture or replay, or 0 for a plain run.
   runtime::Handle<OrtRunOptions> run_options(RawOptions raw = {}, int graph = 0) const;

@@ -170,7 +170,7 @@ class Loader {
     }
     if (blame(code) == Blame::machine || code == Code::out_of_memory)
       throw BackendFault(backend, std::move(findings));
-    if (!loads_on_cpu()) throw Error(std::move(findings));
+    if (error_on_cpu(model_, options_, ort_.path())) throw Error(std::move(findings));
     Finding& cause = findings.front();
     cause.evidence.insert(cause.evidence.begin(), cause.summary);
     cause.code = Code::model_rejected;
@@ -190,21 +190,6 @@ class Loader {
     return devices.back();
   }
 
-  // Tells a broken model, which no backend should be tried for, from one that a backend refuses.
-  bool loads_on_cpu() const {
-    try {
-      runtime::Log quiet({}, LogLevel::error);
-      const SessionOptions plain{.threads = 1,
-                                 .optimization = Optimization::none,
-                                 .operator_libraries = options_.operator_libraries};
-      ort_->ReleaseSession(
-          create_ort_session(ort_, make_ort_options(ort_, plain, quiet, false).get(), model_, nullptr));
-      return true;
-    } catch (const runtime::Failure&) {
-      return false;
-    }
-  }
-
   const ModelFile& model_;
   const SessionOptions& options_;
   Use use_;
@@ -220,6 +205,20 @@ class Loader {
 std::shared_ptr<const Engine> load_engine(const ModelFile& model, const SessionOptions& options,
                                           std::span<const Backend> backends, Use use) {
   return Loader(model, options, backends, use).load();
+}
+
+std::optional<Error> error_on_cpu(const ModelFile& model, const SessionOptions& options,
+                                  const std::filesystem::path& runtime) try {
+  const SessionOptions plain{.threads = 1,
+                             .optimization = Optimization::none,
+                             .runtime = runtime,
+                             .search = options.search,
+                             .telemetry = options.telemetry,
+                             .operator_libraries = options.operator_libraries};
+  load_engine(model, plain, plain.backends);
+  return std::nullopt;
+} catch (const Error& error) {
+  return Error(error.findings());
 }
 
 }  // namespace ortkit::session

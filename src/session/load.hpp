@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,5 +25,10 @@ enum class Use { shared, one_binding };
 /// One attempt to load a model on exactly these backends. Throws `BackendFault`, or else `Error`.
 std::shared_ptr<const Engine> load_engine(const ModelFile& model, const SessionOptions& options,
                                           std::span<const Backend> backends, Use use = Use::shared);
+
+/// Why a model does not load on the CPU of `runtime`, unoptimised. That tells a broken model, which no
+/// backend should be tried for, from one that a backend refuses.
+std::optional<Error> error_on_cpu(const ModelFile& model, const SessionOptions& options,
+                                  const std::filesystem::path& runtime);
 
 }  // namespace ortkit::session

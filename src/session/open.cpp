@@ -37,20 +37,10 @@ std::vector<Finding> faults_of_the_model(const ModelFile& model, const SessionOp
   };
   const bool compiled = std::ranges::count(model.onnx.graph.nodes, "EPContext", &graph::Node::op) > 0;
   if (listed("cpu") || compiled) return {};
-  try {
-    load_engine(model,
-                {.threads = 1,
-                 .optimization = Optimization::none,
-                 .runtime = options.runtime,
-                 .search = options.search,
-                 .telemetry = options.telemetry,
-                 .operator_libraries = options.operator_libraries},
-                std::vector<Backend>{Cpu{}});
-  } catch (const Error& error) {
-    const bool tensorrt_may_have_it = error.code() == Code::custom_operator_missing && listed("tensorrt");
-    if (is_broken_model(error.code()) && !tensorrt_may_have_it) return error.findings();
-  }
-  return {};
+  const std::optional<Error> error = error_on_cpu(model, options, options.runtime);
+  if (!error || !is_broken_model(error->code())) return {};
+  if (error->code() == Code::custom_operator_missing && listed("tensorrt")) return {};
+  return error->findings();
 }
 
 }  // namespace

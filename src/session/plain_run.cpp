@@ -24,85 +24,111 @@ bool overlap(const Value& a, const Value& b) {
                          host_bytes(b).size());
 }
 
-// One run's checked inputs.
+// One run's checked inputs, and the outputs that it is for.
 class Feed {
  public:
-  Feed(const Engine& engine, const Values& inputs, const RunOptions& options)
-      : engine_(engine), inputs_(inputs), options_(options) {
+  Feed(const Engine& engine, const Values& inputs, std::span<const std::string> outputs,
+       const RunOptions& options)
+      : engine_(engine), inputs_(inputs), options_(options), work_(engine.workspaces.borrow()) {
     const Ports& ports = engine.ports;
-    specs_.reserve(inputs.size());
+    work_->given.assign(ports.inputs.size() + ports.overridable.size(), false);
     for (const auto& [name, value] : inputs) {
-      const auto initializer = std::ranges::find(ports.overridable, name, &ValueSpec::name);
-      const ValueSpec& spec = initializer != ports.overridable.end()
-                                  ? *initializer
-                                  : ports.inputs[index_of(ports.inputs, name, "input")];
-      if (std::ranges::count(specs_, &spec) > 0)
-        mismatch(spec, fmt::format("input '{}' is given twice", name));
+      const std::size_t index = position_of(name);
+      const ValueSpec& spec =
+          index < ports.inputs.size() ? ports.inputs[index] : ports.overridable[index - ports.inputs.size()];
+      if (work_->given[index]) mismatch(spec, fmt::format("input '{}' is given twice", name));
       check_value(spec, value);
       if (value.kind() == Kind::tensor) check_device(engine, spec, value);
-      specs_.push_back(&spec);
+      work_->given[index] = true;
+      work_->input_specs.push_back(&spec);
     }
-    for (const ValueSpec& spec : ports.inputs) {
-      if (spec.optional || std::ranges::count(specs_, &spec) > 0) continue;
-      mismatch(spec, fmt::format("input '{}' ({}) is missing", spec.name, to_string(spec)));
+    for (std::size_t i = 0; i < ports.inputs.size(); ++i) {
+      const ValueSpec& spec = ports.inputs[i];
+      if (!spec.optional && !work_->given[i])
+        mismatch(spec, fmt::format("input '{}' ({}) is missing", spec.name, to_string(spec)));
     }
+    if (!outputs.empty()) work_->output_specs = ports.select_outputs(outputs);
+    for (std::size_t i = 0; outputs.empty() && i < ports.outputs.size(); ++i)
+      work_->output_specs.push_back(&ports.outputs[i]);
   }
 
-  // Entries of `results` that are null are filled in. Throws `runtime::Failure`.
-  void run(std::span<const ValueSpec* const> outputs, std::vector<runtime::Handle<OrtValue>>& results) const {
-    const runtime::Runtime& ort = engine_.ort;
-    std::vector<runtime::Handle<OrtValue>> owned;
-    std::vector<const char*> names;
-    std::vector<OrtValue*> values;
-    owned.reserve(inputs_.size());
-    names.reserve(inputs_.size() + outputs.size());
-    values.reserve(inputs_.size() + outputs.size());
-    for (std::size_t i = 0; i < specs_.size(); ++i) {
-      const Value& value = inputs_[i];
-      if (value.kind() == Kind::none) continue;
-      names.push_back(specs_[i]->name.c_str());
-      values.push_back(owned.emplace_back(convert(value, *specs_[i])).get());
-    }
-    const std::size_t fed = owned.size();
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      names.push_back(outputs[i]->name.c_str());
-      values.push_back(results[i].get());
-    }
+  const ValueSpec& output(std::size_t index) const { return *work_->output_specs[index]; }
 
-    const auto run_options = checked_run_options();
-    const RunTurn turn(engine_);
-    const StopLink link(ort, run_options.get(), options_.stop);
-    check_not_stopped(options_.stop);
-    ort.check(ort->Run(engine_.session.get(), run_options.get(), names.data(), values.data(), fed,
-                       names.data() + fed, outputs.size(), values.data() + fed));
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (!results[i]) results[i] = runtime::Handle<OrtValue>(values[fed + i], {ort->ReleaseValue});
-    }
+  // Throws `runtime::Failure`.
+  void run_into(const Values& targets) const {
+    work_->outputs.clear();
+    for (const NamedValue& target : targets)
+      work_->outputs.push_back(runtime::to_ort(engine_.ort, target.value));
+    run();
   }
 
-  Values run_owned(std::span<const ValueSpec* const> outputs) const try {
-    std::vector<runtime::Handle<OrtValue>> results(outputs.size());
-    run(outputs, results);
+  Values run_owned() const try {
+    work_->outputs.clear();
+    work_->outputs.resize(work_->output_specs.size());
+    run();
     Values values;
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const Value value = runtime::from_ort(engine_.ort, std::move(results[i]));
+    for (std::size_t i = 0; i < work_->outputs.size(); ++i) {
+      Value value = runtime::from_ort(engine_.ort, std::move(work_->outputs[i]));
       // An output that is itself an input comes back pointing into the caller's memory.
-      const bool borrowed =
-          std::ranges::any_of(inputs_, [&](const NamedValue& input) { return overlap(value, input.value); });
-      values.add(outputs[i]->name, borrowed ? value.clone() : value);
+      if (std::ranges::any_of(inputs_, [&](const NamedValue& input) { return overlap(value, input.value); }))
+        value = value.clone();
+      values.add(output(i).name, std::move(value));
     }
     return values;
   } catch (const runtime::Failure& failure) {
     check_not_stopped(options_.stop);
     std::vector<FedInput> fed;
     for (const auto& [name, value] : inputs_) {
-      fed.push_back(
-          {specs_[fed.size()], to_string(value), value.kind() == Kind::tensor ? value.shape() : Shape()});
+      fed.push_back({work_->input_specs[fed.size()], to_string(value),
+                     value.kind() == Kind::tensor ? value.shape() : Shape()});
     }
     throw Error(with_memory_facts(run_findings(failure, fed, engine_.backend), failure, engine_));
   }
 
  private:
+  // Among the inputs and then the overridable initializers. Callers mostly keep the model's order.
+  std::size_t position_of(const std::string& name) const {
+    const Ports& ports = engine_.ports;
+    const std::size_t next = work_->input_specs.size();
+    if (next < ports.inputs.size() && ports.inputs[next].name == name) return next;
+    const auto initializer = std::ranges::find(ports.overridable, name, &ValueSpec::name);
+    if (initializer == ports.overridable.end()) return index_of(ports.inputs, name, "input");
+    return ports.inputs.size() + static_cast<std::size_t>(initializer - ports.overridable.begin());
+  }
+
+  // Fills in the workspace's outputs that are null.
+  void run() const {
+    const runtime::Runtime& ort = engine_.ort;
+    Workspace& work = *work_;
+    work.inputs.clear();
+    work.names.clear();
+    work.values.clear();
+    for (std::size_t i = 0; i < work.input_specs.size(); ++i) {
+      const Value& value = inputs_[i];
+      if (value.kind() == Kind::none) continue;
+      work.names.push_back(work.input_specs[i]->name.c_str());
+      work.values.push_back(work.inputs.emplace_back(convert(value, *work.input_specs[i])).get());
+    }
+    const std::size_t fed = work.inputs.size();
+    for (std::size_t i = 0; i < work.outputs.size(); ++i) {
+      work.names.push_back(output(i).name.c_str());
+      work.values.push_back(work.outputs[i].get());
+    }
+
+    const runtime::Handle<OrtRunOptions> own_options = options_.raw.empty() ? nullptr : checked_run_options();
+    if (!work.options) work.options = engine_.run_options();
+    OrtRunOptions* const run_options = (own_options ? own_options : work.options).get();
+    const RunTurn turn(engine_);
+    const StopLink link(ort, run_options, options_.stop);
+    check_not_stopped(options_.stop);
+    ort.check(ort->Run(engine_.session.get(), run_options, work.names.data(), work.values.data(), fed,
+                       work.names.data() + fed, work.outputs.size(), work.values.data() + fed));
+    for (std::size_t i = 0; i < work.outputs.size(); ++i) {
+      if (!work.outputs[i])
+        work.outputs[i] = runtime::Handle<OrtValue>(work.values[fed + i], {ort->ReleaseValue});
+    }
+  }
+
   runtime::Handle<OrtValue> convert(const Value& value, const ValueSpec& spec) const {
     if (value.kind() != Kind::tensor || value.device() == Device{})
       return runtime::to_ort(engine_.ort, value, spec);
@@ -122,7 +148,7 @@ class Feed {
   const Engine& engine_;
   const Values& inputs_;
   const RunOptions& options_;
-  std::vector<const ValueSpec*> specs_;
+  Workspaces::Loan work_;
 };
 
 void check_target(const ValueSpec& spec, const NamedValue& target, const Values& inputs,
@@ -154,39 +180,37 @@ void check_target(const ValueSpec& spec, const NamedValue& target, const Values&
 }  // namespace
 
 Values run_owned(const Engine& engine, const Values& inputs, const RunOptions& options) {
-  return Feed(engine, inputs, options).run_owned(engine.ports.select_outputs(options.outputs));
+  return Feed(engine, inputs, options.outputs, options).run_owned();
 }
 
 void run_into(const Engine& engine, const Values& inputs, const Values& outputs, const RunOptions& options) {
-  const Feed feed(engine, inputs, options);
   std::vector<std::string> names;
   for (const NamedValue& output : outputs) names.push_back(output.name);
   if (names.empty())
     throw Error(
         {.code = Code::input_mismatch, .subject = "outputs", .summary = "no output buffer was given"});
-  const std::vector<const ValueSpec*> specs = engine.ports.select_outputs(names);
-  for (std::size_t i = 0; i < specs.size(); ++i) check_target(*specs[i], outputs.begin()[i], inputs, outputs);
+  const Feed feed(engine, inputs, names, options);
+  for (std::size_t i = 0; i < names.size(); ++i)
+    check_target(feed.output(i), outputs.begin()[i], inputs, outputs);
 
   // Only the CPU can be relied on to refuse a buffer of the wrong shape.
   if (engine.on_cpu &&
       std::ranges::none_of(names, [&](const std::string& name) { return engine.ports.echoes(name); })) {
     try {
-      std::vector<runtime::Handle<OrtValue>> targets;
-      for (const NamedValue& output : outputs) targets.push_back(runtime::to_ort(engine.ort, output.value));
-      feed.run(specs, targets);
+      feed.run_into(outputs);
       return;
     } catch (const runtime::Failure&) {
       check_not_stopped(options.stop);  // otherwise the run below shows whether a buffer was at fault
     }
   }
 
-  const Values results = feed.run_owned(specs);
-  for (std::size_t i = 0; i < specs.size(); ++i) {
+  const Values results = feed.run_owned();
+  for (std::size_t i = 0; i < names.size(); ++i) {
     if (results[i].kind() == Kind::tensor && results[i].shape() == outputs[i].shape()) continue;
-    mismatch(*specs[i], fmt::format("output '{}' is {} for these inputs, but its buffer is {}", names[i],
-                                    to_string(results[i]), to_string(outputs[i])));
+    mismatch(feed.output(i), fmt::format("output '{}' is {} for these inputs, but its buffer is {}", names[i],
+                                         to_string(results[i]), to_string(outputs[i])));
   }
-  for (std::size_t i = 0; i < specs.size(); ++i)
+  for (std::size_t i = 0; i < names.size(); ++i)
     std::ranges::copy(results[i].bytes(), outputs[i].mutable_bytes().begin());
 }
 

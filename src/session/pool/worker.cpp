@@ -2,23 +2,12 @@
 
 #include <algorithm>
 
+#include "base/exception.hpp"
 #include "session/pool/rows.hpp"
 #include "tensor/shape.hpp"
 
 namespace ortkit::session {
 namespace {
-
-Error current_error() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return error;
-  } catch (const std::bad_alloc&) {
-    return Error({.code = Code::out_of_memory, .subject = "host memory", .summary = "ran out of memory"});
-  } catch (const std::exception& error) {
-    return Error({.code = Code::run_failed, .subject = "ortkit", .summary = error.what()});
-  }
-}
 
 // A binding would fill an input that was left out with the previous request's.
 bool gives_exactly(const Values& inputs, std::span<const ValueSpec> specs) {

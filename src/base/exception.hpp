@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ortkit/error.hpp"
+
+namespace ortkit {
+
+/// The `std::exception` that is being handled, as an `Error`.
+Error current_error();
+
+}  // namespace ortkit
