@@ -5,46 +5,12 @@
 #include "backends/profile.hpp"
 #include "cli/supervisor.hpp"
 #include "cli/terminal.hpp"
+#include "ortkit/settings.hpp"
 #include "platform/filesystem.hpp"
 #include "session/ort_options.hpp"
 
 namespace ortkit::cli {
 namespace {
-
-void set_session_option(SessionOptions& options, std::string_view key, std::string_view value) {
-  if (key.starts_with("dimensions.")) {
-    const auto size = text::parse<std::int64_t>(value);
-    if (!size)
-      usage_error(fmt::format("session.{}", key),
-                  fmt::format("session.{} must be a whole number, but is '{}'", key, value));
-    options.dimensions[std::string(key.substr(key.find('.') + 1))] = *size;
-  } else if (key == "operator_libraries") {
-    options.operator_libraries.push_back(text::path(value));
-  } else {
-    session::session_fields(options).set(key, value);
-  }
-}
-
-void apply_setting(SessionOptions& options, std::string_view setting) {
-  const std::size_t equals = setting.find('=');
-  const std::size_t dot = setting.substr(0, equals).find('.');
-  if (equals == std::string_view::npos || dot == std::string_view::npos) {
-    usage_error(std::string(setting), fmt::format("--option takes BACKEND.KEY=VALUE, but got '{}'", setting),
-                {"for example: --option cuda.device=1, or --option session.optimization=basic"});
-  }
-  const std::string owner = text::lower(setting.substr(0, dot));
-  const std::string_view key = setting.substr(dot + 1, equals - dot - 1);
-  const std::string_view value = setting.substr(equals + 1);
-  if (owner == "session") return set_session_option(options, key, value);
-
-  const auto listed = std::ranges::find(options.backends, owner, &Backend::name);
-  if (listed != options.backends.end()) return listed->set(key, value);
-  Backend::parse(owner).front().set(key, value);  // a misspelling is the better thing to report
-  usage_error(std::string(setting.substr(0, equals)),
-              fmt::format("'{}' is an option of {}, which is not among the backends",
-                          setting.substr(0, equals), owner),
-              {fmt::format("add --backend {}", owner)});
-}
 
 void apply_profile(SessionOptions& options, const std::filesystem::path& file) {
   const std::string profile = backends::format_profile(ShapeProfile::load(file));
@@ -66,6 +32,15 @@ void describe_origin(Origin origin, Report& report) {
 }
 
 }  // namespace
+
+void apply_setting(SessionOptions& options, std::string_view setting) {
+  const std::size_t equals = setting.find('=');
+  if (equals == std::string_view::npos || !text::contains(setting.substr(0, equals), ".")) {
+    usage_error(std::string(setting), fmt::format("--option takes BACKEND.KEY=VALUE, but got '{}'", setting),
+                {"for example: --option cuda.device=1, or --option session.optimization=basic"});
+  }
+  set_option(options, setting.substr(0, equals), setting.substr(equals + 1));
+}
 
 void SessionArguments::declare(Arguments& arguments) {
   arguments.group("Where it runs");

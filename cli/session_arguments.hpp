@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cli/arguments.hpp"
@@ -27,6 +28,9 @@ class SessionArguments {
   bool verbose_ = false;
   SessionOptions options_;
 };
+
+/// Applies one --option. Throws `option-invalid`.
+void apply_setting(SessionOptions& options, std::string_view setting);
 
 /// Loads a model, showing progress, and says on standard error which backends were passed over.
 Session open_session(const std::filesystem::path& model, const SessionOptions& options);

@@ -62,7 +62,7 @@ def tidy(sources: list[str]) -> bool:
     }
     unit_of = {unit: unit for unit in commands}
     for unit in commands:
-        unit_of.update(dict.fromkeys(re.findall(r'#include "(.*\.cpp)"', Path(unit).read_text()), unit))
+        unit_of.update(dict.fromkeys(re.findall(r'#include "(.*\.c(?:pp)?)"', Path(unit).read_text()), unit))
     unit_of = {os.path.normpath(path): unit for path, unit in unit_of.items()}
     if unbuilt := [source for source in sources if str(ROOT / source) not in unit_of]:
         print("no target compiles these, so clang-tidy cannot read them:", *unbuilt, sep="\n  ")
@@ -94,7 +94,7 @@ def main() -> bool:
         "ruff": tool("ruff", "check", "--quiet", on=python)
         and tool("ruff", "format", "--quiet", "--diff", on=python),
         "mypy": tool("mypy", f"--cache-dir={CACHE / 'mypy'}", on=typed),
-        "clang-tidy": tidy([name for name in native if name.endswith(".cpp")]),
+        "clang-tidy": tidy([name for name in native if name.endswith((".cpp", ".c"))]),
     }
     print(", ".join(f"{name} {'ok' if passed else 'FAILED'}" for name, passed in verdicts.items()))
     return all(verdicts.values())

@@ -15,7 +15,7 @@ LAYERS = [
     {"session"},
     {"compile"},
     {"api"},
-    {"tools"},
+    {"tools", "c_api"},
     {"cli"},
 ]
 RANK = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}
@@ -56,12 +56,17 @@ def test_only_the_runtime_layer_includes_ort():
 
 def test_public_headers_include_only_each_other_and_the_standard_library():
     names = {name for path in sources("include") for name in includes(path)}
-    assert [name for name in names if not re.fullmatch(r'<\w+|"ortkit/.*', name)] == []
+    assert [name for name in names if not re.fullmatch(r'<\w+|<std\w+\.h|"ortkit/.*', name)] == []
 
 
 def test_examples_use_only_the_public_api():
     names = {name for path in sources("examples") for name in includes(path)}
     assert [name for name in names if name[1:].split("/")[0] in RANK] == []
+
+
+def test_the_c_api_uses_only_the_public_api():
+    names = {name for path in ROOT.glob("src/c_api/*") for name in includes(path)}
+    assert [name for name in names if name[1:].split("/")[0] in RANK.keys() - {"c_api"}] == []
 
 
 def test_only_the_platform_layer_asks_which_system_it_is_on():

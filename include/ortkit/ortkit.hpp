@@ -15,5 +15,6 @@
 #include "ortkit/pool.hpp"
 #include "ortkit/profile.hpp"
 #include "ortkit/session.hpp"
+#include "ortkit/settings.hpp"
 #include "ortkit/spec.hpp"
 #include "ortkit/value.hpp"
