@@ -1,0 +1,71 @@
+"""Runs ONNX models on the backend that was asked for, or says exactly why not.
+
+session = ortkit.Session("rec.onnx", backends=["cuda", "cpu"], threads=1)
+outputs = session.run({"x": array})
+
+Every failure of a model, an input, an option or the machine is an `ortkit.Error` with findings.
+"""
+
+import os as _os
+import sys as _sys
+
+if _sys.platform == "win32":
+    _os.add_dll_directory(_os.path.join(_os.path.dirname(__file__), "bin"))  # noqa: PTH118, PTH120
+
+from . import _native
+from ._binding import Binding
+from ._compile import Compilation, CompileReport, compile_model, read_compilation
+from ._errors import Error, Fallback, Finding
+from ._image import ImageMapping, image_to_tensor
+from ._options import Backend, SessionOptions
+from ._pool import Batching, Pool, PoolStats
+from ._process import Stop
+from ._profile import ShapeProfile, ShapeRange
+from ._records import MemoryUse, Metadata, PlacedNode, Placement, Replay, RuntimeInfo, ValueSpec
+from ._session import Session, SessionDescription
+from ._tools import Diagnosis, Limit, diagnose, diagnose_library, explain, limits, set_limit
+from ._values import Tensor
+
+__version__ = _native.version
+
+__all__ = [
+    "Backend",
+    "Batching",
+    "Binding",
+    "Compilation",
+    "CompileReport",
+    "Diagnosis",
+    "Error",
+    "Fallback",
+    "Finding",
+    "ImageMapping",
+    "Limit",
+    "MemoryUse",
+    "Metadata",
+    "PlacedNode",
+    "Placement",
+    "Pool",
+    "PoolStats",
+    "Replay",
+    "RuntimeInfo",
+    "Session",
+    "SessionDescription",
+    "SessionOptions",
+    "ShapeProfile",
+    "ShapeRange",
+    "Stop",
+    "Tensor",
+    "ValueSpec",
+    "compile_model",
+    "diagnose",
+    "diagnose_library",
+    "explain",
+    "image_to_tensor",
+    "limits",
+    "read_compilation",
+    "set_limit",
+]
+
+# Tracebacks and pickles name the public place, so the private modules are free to move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

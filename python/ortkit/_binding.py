@@ -1,0 +1,163 @@
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from . import _native
+from ._errors import Error
+from ._process import Stop, native_stop
+from ._records import Replay
+from ._values import Tensor, shape_of
+
+if TYPE_CHECKING:
+    from ._session import Session
+
+
+class NoSuchName(Error, KeyError):
+    """What a mapping must raise, with the findings that everything else has."""
+
+
+class Views(Mapping[str, Any]):
+    """A binding's inputs or outputs, by name or by position."""
+
+    def __init__(self, names: list[str], view: Callable[[str | int], Any]) -> None:
+        self._names = names
+        self._view = view
+
+    def __getitem__(self, key: str | int) -> Any:
+        try:
+            return self._view(key)
+        except Error as error:
+            if isinstance(key, str) and key not in self._names:
+                raise NoSuchName(error.findings) from None
+            raise
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        return f"<views of {', '.join(self._names)}>"
+
+
+class Inputs(Views):
+    def __init__(self, names: list[str], binding: _native.Binding, session: Session) -> None:
+        super().__init__(names, binding.input)
+        self._binding = binding
+        self._convert = session._convert
+
+    def __setitem__(self, key: str | int, item: Any) -> None:
+        name = self._name(key)
+        self._binding.set_input(key, self._convert.value(name, item, self._convert.specs.get(name)))
+
+    def _name(self, key: str | int) -> str:
+        if isinstance(key, str):
+            return key
+        return self._names[key] if 0 <= operator.index(key) < len(self._names) else str(key)
+
+
+class Binding:
+    """Input and output buffers for one session, allocated once and reused. `Session.bind` makes one.
+
+    It may move between threads. A call while another thread is in one is `option-invalid`.
+
+    Attributes:
+        inputs: Views to write to, by name or position. They start as zeros, keep their values between runs,
+            and follow the binding until `reshape` or `reserve`. `inputs[name] = value` copies a value of any
+            kind in, and gives the input its shape.
+        outputs: Views of the last run's results, which the next run may overwrite.
+
+    A view keeps its memory alive, even after the binding has grown or gone.
+    """
+
+    def __init__(self, _session: Session, _binding: _native.Binding, _outputs: list[str]) -> None:
+        self._session = _session
+        self._native = _binding
+        self.inputs = Inputs([spec.name for spec in _session.inputs], _binding, _session)
+        self.outputs = Views(_outputs or [spec.name for spec in _session.outputs], _binding.output)
+
+    def run(self, *, stop: Stop | None = None) -> None:
+        """Runs the model, without the GIL. Ctrl-C or `stop` ends it."""
+        if stop is None:
+            self._native.run()
+        else:
+            self._native.run_until(native_stop(stop))
+
+    def start(self) -> None:
+        """Starts a run. On CUDA and TensorRT it returns at once: leave the inputs alone until `wait`."""
+        self._native.start()
+
+    def wait(self) -> None:
+        """Finishes the run that `start` began, and raises if it failed."""
+        self._native.wait()
+
+    def reshape(self, input: str | int, shape: Iterable[int]) -> None:
+        """Gives an input a new shape. One that fits its capacity allocates nothing."""
+        self._native.reshape(input, shape_of(shape))
+
+    def reserve(self, tensor: str | int, shape: Iterable[int]) -> None:
+        """Makes room for an input of this shape, or for an output by its name. Capacity never shrinks."""
+        self._native.reserve(tensor, shape_of(shape))
+
+    def carry(self, output: str | int, input: str | int) -> None:
+        """From now on, each good run's `output` is the next one's `input`, without a copy.
+
+        Views of either follow the binding only until the next run.
+        """
+        self._native.carry(output, input)
+
+    def reset_state(self) -> None:
+        """Gives each carried input the value that it had at `carry`."""
+        self._native.reset_state()
+
+    def save_state(self) -> dict[str, Any]:
+        """A copy of every carried input, on the host."""
+        return self._native.save_state()
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        """Takes what `save_state` gave."""
+        self._native.restore_state(self._session._convert(state))
+
+    def keep_on_device(self, output: str | int) -> None:
+        """Stops copying an output to the host after each run. `outputs` then copies it when it is asked."""
+        self._native.keep_on_device(output)
+
+    def device_input(self, input: str | int) -> Tensor:
+        """An input's device buffer, for the caller to write. Without a device, it is the host's."""
+        return Tensor(self._native.device_input(input))
+
+    def device_output(self, output: str | int) -> Tensor:
+        """A kept or carried output's device buffer. It follows the binding as long as its shape stays."""
+        return Tensor(self._native.device_output(output))
+
+    def borrow_input(self, input: str | int, tensor: Any) -> None:
+        """Has runs read an input straight from an array or DLPack tensor, until it is set or reshaped."""
+        self._native.borrow_input(input, self._session._convert.shared(str(input), tensor))
+
+    def borrow_output(self, output: str | int, tensor: Any) -> None:
+        """Has runs write an output straight into a tensor of its exact shape, until it is reserved."""
+        self._native.borrow_output(output, self._session._convert.shared(str(output), tensor))
+
+    @property
+    def allocations(self) -> int:
+        """How many times tensor storage was allocated. It stands still once every shape fits."""
+        return self._native.allocations()
+
+    @property
+    def transfers(self) -> int:
+        """How many tensors were copied between the host and a device."""
+        return self._native.transfers()
+
+    @property
+    def replay(self) -> Replay:
+        """Whether the last run was replayed as one CUDA graph."""
+        return self._native.replay()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Binding cannot be copied or pickled: call bind again, or pickle its session")

@@ -1,0 +1,175 @@
+"""Ctrl-C, exit and fork, each in an interpreter of its own."""
+
+import pytest
+
+CTRL_C = """
+def ctrl_c_soon():
+    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+session = ortkit.Session(model("repeat"), threads=1)
+frame = session.bind()
+frame.inputs["times"] = 2**62
+"""
+
+
+def test_ctrl_c_stops_every_kind_of_wait_and_leaves_things_usable(script):
+    printed = script(
+        CTRL_C
+        + """
+pool = ortkit.Pool(session, workers=1, capacity=1)
+
+def fill():
+    while True:
+        pool.submit(FOREVER)
+
+waits = [lambda: session.run(FOREVER), frame.run, frame.start, lambda: frame.run(stop=ortkit.Stop()), fill, pool.shutdown]
+for wait in waits:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # as asyncio and Jupyter do
+    ctrl_c_soon()
+    try:
+        wait()
+    except KeyboardInterrupt:
+        print(session.run({"times": 2, "x": [0]})["y"][0], pool.stats().cancelled)
+frame.inputs["times"] = 3
+frame.run()
+print(frame.outputs["y"][0])
+"""
+    )
+    assert printed.splitlines() == ["2.0 0"] * 5 + ["2.0 2", "3.0"]
+
+
+def test_a_handler_that_raises_nothing_lets_the_run_go_on(script):
+    printed = script(
+        CTRL_C
+        + """
+def handler(number, stack):
+    print("handled")
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    ctrl_c_soon()
+
+signal.signal(signal.SIGINT, handler)
+ctrl_c_soon()
+try:
+    frame.run()
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    )
+    assert printed.split() == ["handled", "stopped"]
+
+
+def test_ctrl_c_reaches_neither_a_later_run_nor_another_threads(script):
+    printed = script(
+        CTRL_C
+        + """
+session.run({"times": 1, "x": [0]})
+thread = threading.Thread(target=frame.run, daemon=True)
+thread.start()
+ctrl_c_soon()
+try:
+    time.sleep(60)
+except KeyboardInterrupt:
+    print(session.run({"times": 30000, "x": [0]})["y"][0], thread.is_alive())
+"""
+    )
+    assert printed == "30000.0 True"
+
+
+def test_ctrl_c_is_not_lost_in_a_log_callback(script):
+    printed = script(
+        CTRL_C
+        + """
+noisy = ortkit.Session(model("repeat"), threads=1, log=lambda *_: time.sleep(0.001), log_level="verbose")
+ctrl_c_soon()
+try:
+    noisy.run(FOREVER)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    )
+    assert printed == "stopped"
+
+
+def test_exit_is_clean_with_everything_still_going(script):
+    printed = script(
+        """
+        options = {"log": lambda *line: None, "log_level": "verbose"}
+        session = ortkit.Session(model("repeat"), **options)
+        frame = session.bind()
+        frame.borrow_input("times", np.array(2**62))
+        pool = ortkit.Pool(session, workers=2)
+        futures = [pool.submit(FOREVER) for _ in range(4)]
+        view = session.bind().inputs["x"]
+
+        def repeat(work):
+            while True:
+                work()
+
+        for work in [
+            frame.run,
+            lambda: session.run(FOREVER),
+            lambda: session.run({"times": 1, "x": [0]}),
+            lambda: ortkit.Session(model("relu"), threads=2, **options).bind(),
+        ]:
+            threading.Thread(target=repeat, args=[work], daemon=True).start()
+        time.sleep(0.3)
+        print("leaving")
+        """
+    )
+    assert printed == "leaving"
+
+
+def test_an_exit_handler_from_before_the_import_can_still_use_a_pool(script):
+    first = "import atexit\natexit.register(lambda: print(pool.submit({'x': X}).result()['y'][-1]))\n"
+    assert script("pool = ortkit.Pool(ortkit.Session(model('relu')))", first=first) == "7.0"
+
+
+@pytest.mark.parametrize("threads", [0, 1, 2])
+def test_forked_workers_can_use_a_session_and_open_their_own(script, threads):
+    printed = script(
+        f"""
+        import multiprocessing
+        session = ortkit.Session(model("dense"), threads={threads})
+        inputs = {{"x": np.ones((100000, 4), np.float32), "w": np.ones((4, 4), np.float32)}}
+        expected = session.run(inputs)["y"]
+
+        def work(_):
+            own = ortkit.Session(model("dense"))
+            with ortkit.Pool(session) as pool:
+                results = [session.run(inputs), own.run(inputs), pool.submit(inputs).result()]
+            return all((result["y"] == expected).all() for result in results)
+
+        with multiprocessing.get_context("fork").Pool(2) as workers:
+            print(workers.map(work, range(3)))
+        """,
+        env={"PYTHONWARNINGS": "ignore::DeprecationWarning"},
+    )
+    assert printed == "[True, True, True]"
+
+
+def test_what_a_fork_breaks_says_so_and_the_child_exits_cleanly(script):
+    printed = script(
+        CTRL_C
+        + """
+pool = ortkit.Pool(session)
+pool.submit(FOREVER)
+threading.Thread(target=frame.run, daemon=True).start()
+time.sleep(0.1)
+if os.fork() == 0:
+    for call in [frame.run, lambda: pool.submit(FOREVER)]:
+        try:
+            call()
+        except ortkit.Error as error:
+            print(error.findings[0].subject, "fork" in str(error))
+    del frame, pool
+    ctrl_c_soon()
+    try:
+        session.run(FOREVER)
+    except KeyboardInterrupt:
+        sys.exit(0)
+print(os.wait()[1])
+""",
+        env={"PYTHONWARNINGS": "ignore::DeprecationWarning"},
+    )
+    assert printed.splitlines() == ["binding True", "pool True", "0"]

@@ -1,0 +1,71 @@
+"""The stubs, the docstrings and the manual, held to the module."""
+
+import ast
+import inspect
+import re
+import shutil
+from pathlib import Path
+
+import ortkit
+from ortkit import _native
+
+import harness
+
+PACKAGE = Path(ortkit.__file__).parent
+
+
+def declared(body):
+    """A stub's public names: each function's number of parameters, each class's members, and None for the rest."""
+    names = {}
+    for node in body:
+        if isinstance(node, ast.FunctionDef):
+            names[node.name] = len(node.args.posonlyargs + node.args.args)
+        elif isinstance(node, ast.ClassDef):
+            names[node.name] = declared(node.body)
+        elif isinstance(node, ast.AnnAssign) and not node.target.id.startswith("_"):
+            names[node.target.id] = None
+    return names
+
+
+def defined(owner):
+    names = {}
+    for name, member in vars(owner).items():
+        if hasattr(member, "__nb_signature__"):
+            signature = re.sub(r"\\=?\d+", "None", member.__nb_signature__[0][0])
+            names |= declared(ast.parse(signature + ": ...").body)
+        elif not name.startswith("_"):
+            names[name] = defined(member) if inspect.isclass(member) else None
+    return names
+
+
+def test_the_stub_matches_the_native_module():
+    assert (PACKAGE / "py.typed").exists()
+    assert declared(ast.parse((PACKAGE / "_native.pyi").read_text()).body) == defined(_native)
+
+
+def test_everything_public_has_a_docstring_and_a_place_in_the_manual():
+    manual = "".join(page.read_text() for page in (harness.ROOT / "docs").glob("*.md"))
+    for name in ortkit.__all__:
+        public = getattr(ortkit, name)
+        assert public.__doc__ and not public.__doc__.startswith(name + "("), name
+        assert re.search(rf"`(ortkit\.)?{name}\b|ortkit\.{name}\b", manual), name
+        for key, member in vars(public).items():
+            if not key.startswith("_") and (inspect.isroutine(member) or isinstance(member, property)):
+                assert inspect.getdoc(getattr(public, key)), f"{name}.{key}"
+
+
+def test_session_options_are_those_of_the_library():
+    header = (harness.ROOT / "include/ortkit/options.hpp").read_text()
+    body = header.split("struct SessionOptions {")[1].split("\n};")[0]
+    members = re.findall(r"^  [^/\s].*? (\w+)(?:\{| =)", body, re.MULTILINE)
+    assert list(ortkit.SessionOptions.__annotations__) == members
+
+
+def test_the_manuals_snippets_run(script, tmp_path):
+    for name, model in {"rec": harness.REC, "vad": harness.SILERO, "cls": harness.CLS}.items():
+        shutil.copy(model, tmp_path / f"{name}.onnx")
+    snippets = re.findall(
+        r"^```python\n(.*?)^```", (harness.ROOT / "docs/python.md").read_text(), re.M | re.S
+    )
+    assert snippets
+    script("\n".join(snippets))
