@@ -54,6 +54,18 @@ Error no_runtime_in(std::span<const Place> places) {
   return Error(std::move(finding));
 }
 
+// For ortkit's Python package, which sets the variable, the bundled runtime only stands in for an installed
+// one.
+std::vector<Place> in_order_of_choice(std::vector<Place> places) {
+  if (platform::get_env("ORTKIT_PYTHON_PATH").value_or("").empty()) return places;
+  const auto bundled = std::ranges::find(places, "bundled", &Place::rule);
+  const auto installed = std::find_if(bundled, places.end(), [](const Place& place) {
+    return place.rule == "Python" && !runtime_in(place.folder).empty();
+  });
+  if (installed != places.end()) std::rotate(bundled, bundled + 1, installed + 1);
+  return places;
+}
+
 // Enough of a host to read the environment with.
 loader::Host surroundings() {
   const loader::Format format = platform::host_os == platform::Os::windows ? loader::Format::pe
@@ -114,7 +126,7 @@ std::vector<fs::path> runtime_candidates(const SessionOptions& options,
                                          std::size_t most) {
   if (const fs::path named = named_runtime(options); !named.empty())
     return {fs::absolute(loader::real_path(named))};
-  const std::vector<Place> places = runtime_places(options.search);
+  const std::vector<Place> places = in_order_of_choice(runtime_places(options.search));
   std::vector<fs::path> all;
   std::vector<fs::path> shipping;
   for (const Place& place : places) {

@@ -73,6 +73,7 @@ std::vector<fs::path> absolute_entries(const loader::Host& host, const std::stri
 }
 
 std::vector<fs::path> python_package_folders(const loader::Host& host) {
+  if (auto named = absolute_entries(host, "ORTKIT_PYTHON_PATH"); !named.empty()) return named;
   std::vector<fs::path> folders;
   for (const fs::path& prefix : python_prefixes(host)) {
     folders.push_back(prefix / "Lib/site-packages");
