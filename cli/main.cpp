@@ -4,6 +4,7 @@
 
 #include "base/exception.hpp"
 #include "cli/parser.hpp"
+#include "cli/session_arguments.hpp"
 #include "cli/supervisor.hpp"
 #include "platform/console.hpp"
 
@@ -20,6 +21,7 @@ int execute(const std::vector<std::string>& words) {
     if (Command* command = parse(words, common, report)) {
       if (!supervised && (command->about().supervised || common.timeout)) return supervise(words, common);
       command->run(common, report);
+      end_traces();
     }
   } catch (const std::exception&) {
     report.add(current_error());

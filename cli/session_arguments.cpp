@@ -1,6 +1,7 @@
 #include "cli/session_arguments.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/profile.hpp"
 #include "cli/supervisor.hpp"
@@ -85,13 +86,23 @@ SessionOptions SessionArguments::options() const {
   return options;
 }
 
+namespace {
+std::vector<Session> traced_sessions;
+}
+
 Session open_session(const std::filesystem::path& model, const SessionOptions& options) {
   const std::string activity = fmt::format("loading '{}'", text::utf8(model));
   announce(activity);
   const Progress progress(activity);
   Session session(model, options);
   for (const Fallback& fallback : session.fallbacks()) note_fallback(fallback);
+  if (!options.profiling.empty()) traced_sessions.push_back(session);
   return session;
+}
+
+void end_traces() {
+  for (const Session& session : std::exchange(traced_sessions, {}))
+    note(fmt::format("the trace is in '{}'", text::utf8(session.end_profiling())));
 }
 
 void describe_session(const Session& session, Report& report) {

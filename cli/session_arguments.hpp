@@ -35,6 +35,9 @@ void apply_setting(SessionOptions& options, std::string_view setting);
 /// Loads a model, showing progress, and says on standard error which backends were passed over.
 Session open_session(const std::filesystem::path& model, const SessionOptions& options);
 
+/// Writes the traces of the sessions that were opened with `session.profiling`. Throws `output-failed`.
+void end_traces();
+
 /// Adds `runtime`, `backend`, `fallbacks` and `placement` to the JSON, and a line about them to the text.
 void describe_session(const Session& session, Report& report);
 

@@ -73,7 +73,7 @@ class Compile : public Command {
   }
 
   void run(const Common&, Report& report) override {
-    if (serves_job_) return compile::serve_job(model_, output_);
+    if (serves_job_) return compile::serve_job(model_);
     const auto started = std::chrono::steady_clock::now();
     options_.session = session_.options();
     options_.command = platform::executable_path();

@@ -1,6 +1,5 @@
 #include "ortkit/session.hpp"
 
-#include "base/text.hpp"
 #include "compile/open.hpp"
 #include "session/core.hpp"
 #include "session/frame.hpp"
@@ -8,6 +7,7 @@
 #include "session/ort_options.hpp"
 #include "session/plain_run.hpp"
 #include "session/ranges.hpp"
+#include "session/trace.hpp"
 
 namespace ortkit {
 namespace {
@@ -88,20 +88,12 @@ void Session::release_memory() const { session::release_memory(*core_->engine())
 
 std::filesystem::path Session::end_profiling() const {
   const std::shared_ptr<const session::Engine> engine = core_->engine();
-  const auto not_traced = [](std::vector<std::string> evidence) {
-    return Error({.code = Code::option_invalid,
-                  .subject = "session.profiling",
-                  .summary = "no trace is being recorded",
-                  .evidence = std::move(evidence),
-                  .fix = {"set SessionOptions::profiling, and end the trace once"}});
-  };
-  try {
-    const std::string trace = engine->ort.get_string(engine->ort->SessionEndProfiling, engine->session.get());
-    if (trace.empty()) throw not_traced({});
-    return text::path(trace);
-  } catch (const runtime::Failure& failure) {
-    throw not_traced({failure.message});
-  }
+  std::filesystem::path trace = session::end_trace(engine->ort, engine->session.get());
+  if (!trace.empty()) return trace;
+  throw Error({.code = Code::option_invalid,
+               .subject = "session.profiling",
+               .summary = "no trace is being recorded",
+               .fix = {"set SessionOptions::profiling, and end the trace once"}});
 }
 
 }  // namespace ortkit

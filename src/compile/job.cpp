@@ -17,14 +17,19 @@ namespace {
 
 constexpr int job_version = 1;
 
-// These are MessagePack, because a path need not be valid UTF-8.
-void write_message(const fs::path& file, const nlohmann::json& message) {
-  platform::write_file(file,
-                       std::as_bytes(std::span<const std::uint8_t>(nlohmann::json::to_msgpack(message))));
+// The child prints the optimiser at work, one to a line, and then this mark and the outcome. So it can report
+// a full disk too.
+constexpr char outcome_mark = '\0';
+
+// Messages are MessagePack, because a path need not be valid UTF-8.
+std::string encode_message(const nlohmann::json& message) {
+  std::string bytes;
+  nlohmann::json::to_msgpack(message, bytes);
+  return bytes;
 }
 
-nlohmann::json read_message(const fs::path& file) {
-  return nlohmann::json::from_msgpack(platform::read_text(file).value_or(""), true, false);
+nlohmann::json decode_message(std::string_view bytes) {
+  return nlohmann::json::from_msgpack(bytes, true, false);
 }
 
 std::vector<std::string> spell_paths(const std::vector<fs::path>& paths) {
@@ -118,12 +123,13 @@ Outcome run_job(const session::ModelFile& model, SessionOptions options,
 Outcome run_job_apart(const fs::path& command, const fs::path& model, const SessionOptions& options,
                       const fs::path& folder) {
   const fs::path job = folder / "job";
-  const fs::path answer = folder / "outcome";
-  write_message(job, pack_job(model, options));
+  platform::write_file(job, text::bytes(encode_message(pack_job(model, options))));
   const platform::ChildResult child = platform::run_child(
-      {.program = command,
-       .arguments = {"compile", text::utf8(job), "-o", text::utf8(answer), "--serve-job"}});
-  if (const nlohmann::json packed = read_message(answer); packed.is_array()) return unpack_outcome(packed);
+      {.program = command, .arguments = {"compile", text::utf8(job), "-o", "-", "--serve-job"}});
+  if (const std::size_t mark = child.output.find(outcome_mark); mark != std::string::npos) {
+    const nlohmann::json packed = decode_message(std::string_view(child.output).substr(mark + 1));
+    if (packed.is_array()) return unpack_outcome(packed);
+  }
 
   using End = platform::ChildResult::End;
   if (child.end == End::interrupted)
@@ -145,8 +151,8 @@ Outcome run_job_apart(const fs::path& command, const fs::path& model, const Sess
           .optimizer = optimizer};
 }
 
-void serve_job(const fs::path& job, const fs::path& outcome) {
-  const nlohmann::json packed = read_message(job);
+void serve_job(const fs::path& job) {
+  const nlohmann::json packed = decode_message(platform::read_text(job).value_or(""));
   if (!packed.is_object() || packed.value("version", 0) != job_version) {
     throw Error({.code = Code::file_invalid,
                  .subject = text::utf8(job),
@@ -157,7 +163,8 @@ void serve_job(const fs::path& job, const fs::path& outcome) {
     platform::write_output(std::string(optimizer) + '\n');
   };
   at_work("");
-  write_message(outcome, pack_outcome(run_job(model, unpack_options(packed), at_work)));
+  platform::write_output(outcome_mark +
+                         encode_message(pack_outcome(run_job(model, unpack_options(packed), at_work))));
 }
 
 }  // namespace ortkit::compile

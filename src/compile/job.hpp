@@ -32,6 +32,6 @@ Outcome run_job_apart(const std::filesystem::path& command, const std::filesyste
                       const SessionOptions& options, const std::filesystem::path& folder);
 
 /// The child's side of that.
-void serve_job(const std::filesystem::path& job, const std::filesystem::path& outcome);
+void serve_job(const std::filesystem::path& job);
 
 }  // namespace ortkit::compile

@@ -14,6 +14,7 @@
 #include "session/ort_source.hpp"
 #include "session/placement.hpp"
 #include "session/shared_weights.hpp"
+#include "session/trace.hpp"
 #include "tensor/shape.hpp"
 
 namespace ortkit::session {
@@ -27,6 +28,12 @@ using backends::ReplayMode;
 [[noreturn]] void blame_on(const Backend& backend, std::vector<Finding> findings) {
   if (blame(findings.front().code) == Blame::machine) throw BackendFault(backend, std::move(findings));
   throw Error(std::move(findings));
+}
+
+// Releasing the session would write it too, but would leave a part of it on a full disk.
+void end_trace_quietly(const runtime::Runtime& ort, OrtSession* session) noexcept try {
+  end_trace(ort, session);
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): there is no caller to tell
 }
 
 class Loader {
@@ -116,9 +123,10 @@ class Loader {
     const std::shared_ptr<OrtSession> session(
         create_ort_session(ort_, options.get(), model_, named_ ? &*named_ : nullptr,
                            weights ? weights->packed() : nullptr),
-        [&ort = ort_, need = engine_->need, log = engine_->log, stream = attachment.cuda,
-         weights](OrtSession* released) {
+        [&ort = ort_, need = engine_->need, log = engine_->log, stream = attachment.cuda, weights,
+         traced = !options_.profiling.empty()](OrtSession* released) {
           const backends::Turn turn(need);
+          if (traced) end_trace_quietly(ort, released);
           ort->ReleaseSession(released);
         });
     const graph::Model& onnx = named_ ? *named_ : model_.onnx;

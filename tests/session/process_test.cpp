@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "ortkit/pool.hpp"
 #include "platform/library.hpp"
 #include "runtime/discovery.hpp"
 #include "support/runtimes.hpp"
@@ -22,6 +23,27 @@ std::optional<Binding> global_binding;
 TEST_P(Process, MayEndWithASessionInAGlobal) {
   testing::GTEST_FLAG(death_test_style) = "threadsafe";
   EXPECT_EXIT(exit_with_a_global_binding(on_runtime()), testing::ExitedWithCode(0), "^$");
+}
+
+std::optional<Pool> global_pool;
+
+// One of each kind: a pool's idle threads, objects that are never destroyed, and results that outlive them
+// all.
+[[noreturn]] void exit_with_everything_alive(SessionOptions options) {
+  static Values results;
+  options.threads = 3;
+  const Session session(model("relu"), options);
+  thread_local Binding binding = session.bind();
+  binding.run();
+  global_pool.emplace(session);
+  Pool never_destroyed(session);
+  results = global_pool->submit({{"x", ramp({16})}}).get();
+  std::exit(elements(never_destroyed.submit({{"x", ramp({16})}}).get()[0]) == elements(results[0]) ? 0 : 1);
+}
+
+TEST_P(Process, MayEndWithPoolsBindingsAndResultsAlive) {
+  testing::GTEST_FLAG(death_test_style) = "threadsafe";
+  EXPECT_EXIT(exit_with_everything_alive(on_runtime()), testing::ExitedWithCode(0), "^$");
 }
 
 // The environment is a singleton, and the first one made decides whether there is a shared pool.

@@ -1,0 +1,2 @@
+# Full and read-only disks give output-failed, and leave no part of a file.
+make test-faults
