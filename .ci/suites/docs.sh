@@ -1,0 +1,2 @@
+# Every snippet in the docs that no other suite runs.
+make test-docs
