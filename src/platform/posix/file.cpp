@@ -10,6 +10,11 @@
 #include "base/text.hpp"
 #include "platform/posix/descriptor.hpp"
 
+// The archives are built with the headers of glibc 2.17, which is older than this flag.
+#if defined(__linux__) && !defined(O_TMPFILE) && (defined(__x86_64__) || defined(__aarch64__))
+#define O_TMPFILE (020000000 | O_DIRECTORY)
+#endif
+
 namespace ortkit::platform {
 namespace {
 

@@ -1,20 +1,15 @@
 #include "platform/process.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/auxv.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <csignal>
 #include <cstring>
 
-#include "base/text.hpp"
-#include "platform/file.hpp"
 #include "platform/posix/descriptor.hpp"
-#include "platform/system.hpp"
+#include "platform/posix/flavour.hpp"
 
 namespace ortkit::platform {
 namespace {
@@ -22,7 +17,7 @@ namespace {
 struct Pipe {
   Pipe() {
     int ends[2] = {-1, -1};
-    if (::pipe2(ends, O_CLOEXEC) != 0) return;
+    if (!open_pipe(ends)) return;
     reader = Descriptor(ends[0]);
     writer = Descriptor(ends[1]);
   }
@@ -33,7 +28,7 @@ struct Pipe {
 
 std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes) {
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char** entry = process_environment(); *entry != nullptr; ++entry) {
     if (!changes.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
   }
   for (const auto& [name, value] : changes) entries.push_back(name + "=" + value);
@@ -48,22 +43,6 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
-// Somebody who starts us as "ld.so --library-path DIR ortkit ..." means that for our own children too.
-std::vector<std::string> words_that_start(const std::filesystem::path& program) {
-  std::error_code ignored;
-  const std::filesystem::path loader = std::filesystem::read_symlink("/proc/self/exe", ignored);
-  std::vector<std::string> words;
-  if (::getauxval(AT_BASE) == 0 && program == executable_path() && loader != program) {
-    const std::string typed = read_text("/proc/self/cmdline").value_or("");
-    for (const std::string_view word : text::split(typed, '\0')) {
-      if (!words.empty() && std::filesystem::equivalent(word, program, ignored)) break;
-      words.emplace_back(words.empty() ? loader.native() : word);
-    }
-  }
-  words.push_back(program.string());
-  return words;
-}
-
 pid_t start_child(const ChildOptions& options, const Pipe& output, const Pipe& errors) {
   std::vector<std::string> arguments = words_that_start(options.program);
   arguments.insert(arguments.end(), options.arguments.begin(), options.arguments.end());
@@ -75,7 +54,7 @@ pid_t start_child(const ChildOptions& options, const Pipe& output, const Pipe& e
   const pid_t child = ::fork();
   if (child != 0) return child;
   // Only async-signal-safe calls from here: other threads' locks came along with the fork.
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  end_with(parent);
   if (::getppid() != parent) ::_exit(127);
   ::dup2(output.writer.get(), STDOUT_FILENO);
   if (options.capture_errors) ::dup2(errors.writer.get(), STDERR_FILENO);
