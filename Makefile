@@ -12,10 +12,10 @@ export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 MAKEFLAGS += --no-print-directory
 
 DEPS := python3 scripts/install_deps.py
-BUILD_GROUPS := 'build*' $(if $(wildcard deps/target-$(PRESET).ini),target-$(PRESET))
+BUILD_GROUPS := 'build*' $(patsubst deps/%.ini,%,$(wildcard deps/target-$(PRESET).ini deps/toolchain-$(PRESET).ini))
 PYTHON := "$(ORTKIT_DEPS)/python/bin/python"
 BIN := build/$(PRESET)/bin
-CONFIGURE := cmake --preset $(PRESET) --log-level=WARNING -DORTKIT_DEPS="$(ORTKIT_DEPS)" \
+CONFIGURE := cmake --preset $(PRESET) --log-level=WARNING --no-warn-unused-cli -DORTKIT_DEPS="$(ORTKIT_DEPS)" \
 	$(if $(wildcard build/$(PRESET)/CMakeCache.txt),,$(if $(shell command -v ninja),-GNinja)) \
 	$(CMAKE_ARGS)
 BUILD := cmake --build build/$(PRESET) --parallel $(JOBS)

@@ -12,4 +12,3 @@ if(NOT MSVC)
   # Parsing arguments and printing results gain nothing from an optimiser that triples their compile time.
   target_compile_options(ortkit_cli PRIVATE $<$<CONFIG:Release>:-Og>)
 endif()
-install(TARGETS ortkit_cli)

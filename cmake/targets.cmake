@@ -3,7 +3,10 @@ function(ortkit_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
-  if(MSVC)
+  if(NOT CMAKE_SOURCE_DIR STREQUAL ortkit_SOURCE_DIR)
+    # The warnings that another project has turned on are about its own code.
+    target_compile_options(${target} PRIVATE $<IF:$<BOOL:${MSVC}>,/w$<SEMICOLON>/utf-8,-w>)
+  elseif(MSVC)
     target_compile_options(${target} PRIVATE /W4 /utf-8 $<$<BOOL:${ORTKIT_WARNINGS_AS_ERRORS}>:/WX>)
   else()
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic $<$<BOOL:${ORTKIT_WARNINGS_AS_ERRORS}>:-Werror>)

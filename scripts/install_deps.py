@@ -2,6 +2,7 @@
 """Install pinned third-party packages for development, without root, outside the checkout.
 
 Usage: install_deps.py PATTERN...     installs the groups deps/PATTERN.ini
+       install_deps.py --where        prints the folder that they go to
 
 Each section of a group names a folder under $ORTKIT_DEPS and says what fills it:
 
@@ -226,12 +227,15 @@ def install(section: Section) -> None:
     with (ROOT / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not stamp.exists():
-            print(f"installing {section.name}: {next(iter(section.values()))}", flush=True)
+            print(f"installing {section.name}:", *next(iter(section.values())).split(), flush=True)
             fill(folder, section)
             stamp.touch()
 
 
 def main(patterns: list[str]) -> None:
+    if patterns == ["--where"]:
+        print(ROOT.resolve())
+        return
     ROOT.mkdir(parents=True, exist_ok=True)
     for pattern in patterns:
         groups = sorted((SCRIPTS.parent / "deps").glob(f"{pattern}.ini"))

@@ -25,9 +25,11 @@ ortkit_configure(ortkit)
 target_link_libraries(ortkit PRIVATE ortkit_objects)
 target_include_directories(ortkit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-set_target_properties(ortkit PROPERTIES VERSION ${PROJECT_VERSION}
-                                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-install(TARGETS ortkit EXPORT ortkit)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_target_properties(ortkit PROPERTIES INTERFACE_SYSTEM_INCLUDE_DIRECTORIES
+                                          $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+endif()
+include(${PROJECT_SOURCE_DIR}/cmake/exports.cmake)
 
 add_subdirectory(image/file)
 

@@ -1,4 +1,14 @@
-find_package(GTest 1.11 CONFIG REQUIRED HINTS ${ORTKIT_DEPS}/gtest)
+if(CMAKE_CROSSCOMPILING)
+  set(ORTKIT_GTEST_SOURCES /usr/src/googletest CACHE PATH "GoogleTest's sources, for a cross build")
+  set(gtest ${ORTKIT_GTEST_SOURCES}/googletest)
+  set(gmock ${ORTKIT_GTEST_SOURCES}/googlemock)
+  add_library(ortkit_gmock STATIC ${gtest}/src/gtest-all.cc ${gmock}/src/gmock-all.cc)
+  add_library(GTest::gmock ALIAS ortkit_gmock)
+  target_include_directories(ortkit_gmock SYSTEM PUBLIC ${gtest}/include ${gmock}/include PRIVATE ${gtest} ${gmock})
+  target_compile_options(ortkit_gmock PRIVATE -O0)
+else()
+  find_package(GTest 1.11 CONFIG REQUIRED HINTS ${ORTKIT_DEPS}/gtest)
+endif()
 
 # The small models, from their text.
 set(models ${PROJECT_BINARY_DIR}/models)

@@ -20,12 +20,13 @@ target_link_libraries(png16 PRIVATE z)
 
 # libjpeg-turbo refuses to be a subdirectory. Its vector code needs NASM, and decodes to the same pixels.
 include(ExternalProject)
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 set(jpeg ${SOURCES}/turbojpeg-sys/libjpeg-turbo)
 set(built ${PROJECT_BINARY_DIR}/jpeg)
 ExternalProject_Add(jpeg SOURCE_DIR ${jpeg} BINARY_DIR ${built} INSTALL_COMMAND ""
   CMAKE_ARGS --toolchain=${CMAKE_TOOLCHAIN_FILE} --log-level=ERROR "-DCMAKE_C_FLAGS_RELEASE=-O2 -w"
              -DCMAKE_INSTALL_PREFIX=${built} -DENABLE_SHARED=OFF -DWITH_SIMD=OFF -DWITH_TURBOJPEG=OFF
-  BUILD_COMMAND ${CMAKE_COMMAND} --build . --target jpeg-static)
+  BUILD_COMMAND ${CMAKE_COMMAND} --build . --parallel ${cores} --target jpeg-static)
 
 install(TARGETS z png16 DESTINATION lib)
 install(FILES ${built}/libjpeg.a DESTINATION lib)
