@@ -28,6 +28,7 @@ struct Metadata {
   std::int64_t ir_version = 0;
   std::map<std::string, std::int64_t> opsets{};  ///< By domain. The standard one is "ai.onnx".
   std::map<std::string, std::string> custom{};
+  std::string graph_description{};
 };
 
 /// What a session was loaded from.

@@ -34,6 +34,8 @@ class ORTKIT_API Session {
 
   const std::vector<ValueSpec>& inputs() const;
   const std::vector<ValueSpec>& outputs() const;
+  /// The initializers that `run` may be given a value for.
+  const std::vector<ValueSpec>& overridable() const;
   const Metadata& metadata() const;
   RuntimeInfo runtime() const;
 

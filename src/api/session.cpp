@@ -44,6 +44,7 @@ Session Session::from_bytes(std::span<const std::byte> model, const SessionOptio
 
 const std::vector<ValueSpec>& Session::inputs() const { return core_->ports().inputs; }
 const std::vector<ValueSpec>& Session::outputs() const { return core_->ports().outputs; }
+const std::vector<ValueSpec>& Session::overridable() const { return core_->ports().overridable; }
 const Metadata& Session::metadata() const { return core_->metadata(); }
 
 RuntimeInfo Session::runtime() const {

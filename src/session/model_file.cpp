@@ -1,6 +1,7 @@
 #include "session/model_file.hpp"
 
 #include "base/text.hpp"
+#include "base/wire.hpp"
 #include "graph/external.hpp"
 #include "platform/file.hpp"
 #include "platform/filesystem.hpp"
@@ -41,6 +42,10 @@ Metadata ModelFile::metadata() const {
                     .custom = {onnx.metadata.begin(), onnx.metadata.end()}};
   for (const graph::Opset& opset : onnx.opsets)
     metadata.opsets[opset.domain.empty() ? "ai.onnx" : opset.domain] = opset.version;
+  constexpr std::uint32_t doc_string = 10;
+  for (wire::Reader in(std::as_bytes(std::span(onnx.graph.rest)), "graph"); in.next();) {
+    if (in.number() == doc_string && in.type() == wire::Type::bytes) metadata.graph_description = in.string();
+  }
   return metadata;
 }
 
