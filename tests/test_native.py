@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import BUILD, ROOT, VULKAN, run
+from harness import BUILD, CLS, ROOT, VULKAN, run
 
 PROGRAMS = sorted({f"{source.parent.name}_test" for source in ROOT.glob("tests/*/*_test.cpp")})
 
@@ -27,3 +27,9 @@ def test_suite(program, suite, tmp_path):
     assert cases
     if any(case["result"] == "SKIPPED" for case in cases):
         pytest.skip(result.stdout.split("Skipped", 1)[-1].strip().splitlines()[0])
+
+
+def test_the_c_api_from_c():
+    result = run(BUILD / "bin/c_api_check", BUILD / "models", CLS)
+    assert (result.status, result.stderr) == (0, "")
+    assert result.stdout.endswith(" checks passed\n")
