@@ -71,7 +71,8 @@ void add_cudnn_needs(const Binary& binary, const LibraryName& own, std::vector<l
     if (named.family != Family::cudnn || !is_file_name(word) || named.stem == own.stem ||
         named.stem == "cudnn")
       continue;
-    if (links_to(binary, named.stem)) continue;
+    // cuDNN 9 has zlib inside, and names the DLL only in an error message.
+    if (links_to(binary, named.stem) || (named.stem == "zlibwapi" && *own.release > 8)) continue;
     // A convolution does without the parts for training, recurrent layers and the newest fused kernels.
     const bool spare = named.stem.ends_with("_train") || named.stem.starts_with("cudnn_adv") ||
                        named.stem == "cudnn_ext" || named.stem.ends_with("_tensor_ir");
