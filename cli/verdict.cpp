@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace ortkit::cli {
 namespace {
@@ -80,6 +81,7 @@ void report_verdicts(std::span<const Verdict> verdicts, std::span<const std::str
   if (several) rows.front().insert(rows.front().begin(), "sample");
   Json& outputs = report.fields["outputs"] = Json::array();
   std::vector<std::vector<const Verdict*>> failures;  // by output
+  std::map<std::string_view, std::size_t> groups;
   for (const Verdict& verdict : verdicts) {
     Json& entry = outputs.emplace_back(verdict.output);
     std::vector<std::string>& row = rows.emplace_back(verdict_row(verdict));
@@ -89,9 +91,8 @@ void report_verdicts(std::span<const Verdict> verdicts, std::span<const std::str
     }
     entry.update(comparison_json(verdict.comparison));
     if (verdict.comparison.agrees()) continue;
-    const auto group =
-        std::ranges::find(failures, verdict.name, [](const auto& list) { return list.front()->name; });
-    (group == failures.end() ? failures.emplace_back() : *group).push_back(&verdict);
+    const auto [group, is_new] = groups.try_emplace(verdict.name, failures.size());
+    (is_new ? failures.emplace_back() : failures[group->second]).push_back(&verdict);
   }
   report.table(rows);
 

@@ -1,6 +1,7 @@
 #include "compile/assemble.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/text.hpp"
@@ -59,11 +60,12 @@ void restore_interface(graph::Model& result, const graph::Model& source, bool na
                 [&](const graph::ValueInfo& input) { return !kept.contains(input.spec.name); });
 
   const std::vector<graph::ValueInfo> inferred = std::exchange(result.graph.outputs, source.graph.outputs);
+  std::map<std::string_view, const graph::ValueInfo*> by_name;
+  for (const graph::ValueInfo& output : inferred) by_name.emplace(output.spec.name, &output);
   for (graph::ValueInfo& output : result.graph.outputs) {
-    const auto found = std::ranges::find_if(
-        inferred, [&](const graph::ValueInfo& other) { return other.spec.name == output.spec.name; });
-    if (found != inferred.end() && (narrowed || output.spec.kind == Kind::none || !output.spec.dims))
-      output = *found;
+    const auto found = by_name.find(output.spec.name);
+    if (found != by_name.end() && (narrowed || output.spec.kind == Kind::none || !output.spec.dims))
+      output = *found->second;
   }
 
   result.graph.name = source.graph.name;
@@ -73,9 +75,9 @@ void restore_interface(graph::Model& result, const graph::Model& source, bool na
   result.version = source.version;
   result.description = source.description;
   // A provider may have added entries that it reads back.
-  std::erase_if(result.metadata, [&](const auto& entry) {
-    return std::ranges::count(source.metadata, entry.first, &std::pair<std::string, std::string>::first) > 0;
-  });
+  std::set<std::string_view> keys;
+  for (const auto& entry : source.metadata) keys.insert(entry.first);
+  std::erase_if(result.metadata, [&](const auto& entry) { return keys.contains(entry.first); });
   result.metadata.insert(result.metadata.begin(), source.metadata.begin(), source.metadata.end());
   std::erase_if(result.metadata,
                 [](const auto& entry) { return entry.first == record_key; });  // a portable source's
@@ -112,15 +114,14 @@ void write_model(graph::Model model, const fs::path& file, const std::string& da
 }
 
 std::string nonstandard_operator(const graph::Model& model) {
+  std::set<std::pair<std::string_view, std::string_view>> defined;
+  for (const graph::Function& function : model.functions) defined.emplace(function.domain, function.name);
   std::string found;
   const auto look = [&](const graph::Node& node) {
-    const auto defines = [&](const graph::Function& function) {
-      return function.domain == node.domain && function.name == node.op;
-    };
     if (!found.empty() || node.domain.empty() || node.domain.starts_with("ai.onnx.ml") ||
         node.domain == "ai.onnx.preview.training")
       return;
-    if (std::ranges::none_of(model.functions, defines)) found = node.domain + "." + node.op;
+    if (!defined.contains({node.domain, node.op})) found = node.domain + "." + node.op;
   };
   graph::for_each_node(model.graph, look);
   for (const graph::Function& function : model.functions) graph::for_each_node(function, look);

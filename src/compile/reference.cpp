@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <limits>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "base/text.hpp"
@@ -15,6 +16,7 @@
 #include "session/load.hpp"
 #include "session/plain_run.hpp"
 #include "session/ranges.hpp"
+#include "tensor/by_name.hpp"
 #include "tensor/compare.hpp"
 #include "tensor/dtype.hpp"
 #include "tensor/generate.hpp"
@@ -92,15 +94,15 @@ bool may_divide_by_zero(const graph::Model& model, const Values& sample, const r
            std::ranges::all_of(value.bytes(), [](std::byte byte) { return byte == std::byte{0}; });
   };
   if (ort.has_api(26) || std::ranges::none_of(sample, is_zeros)) return false;
+  std::set<std::string_view> constants;
+  for (const graph::Tensor& initializer : model.graph.initializers) constants.insert(initializer.name);
+  for (const graph::Node& node : model.graph.nodes) {
+    if (node.op == "Constant") constants.insert(node.outputs.begin(), node.outputs.end());
+  }
   bool divides = false;
   graph::for_each_node(model.graph, [&](const graph::Node& node) {
     if ((node.op != "Div" && node.op != "Mod") || node.inputs.size() != 2) return;
-    const auto is_constant = [&](const graph::Node& other) {
-      return other.op == "Constant" && other.outputs == std::vector{node.inputs[1]};
-    };
-    divides =
-        divides || (std::ranges::count(model.graph.initializers, node.inputs[1], &graph::Tensor::name) == 0 &&
-                    std::ranges::none_of(model.graph.nodes, is_constant));
+    divides = divides || !constants.contains(node.inputs[1]);
   });
   return divides;
 }
@@ -214,8 +216,9 @@ void Reference::run_source(const session::Engine& source) {
   outputs_.clear();
   for (const Values& sample : samples_) outputs_.push_back(run(sample));
   // Threads may sum in another order each time, so only a real difference counts.
+  const tensor::ByName earlier(outputs_.front());
   for (const auto& [name, value] : run(samples_.front())) {
-    const Value& first = outputs_.front()[name];
+    const Value& first = earlier[name];
     if (tensor::compare(value, first, {.rtol = 1e-5, .atol = 1e-6 * scale_of(first)}).agrees()) continue;
     obstacle_ = fmt::format("two runs of the source differ in output '{}'", name);
   }
@@ -226,7 +229,8 @@ void Reference::judge(const session::Engine& result, Compilation& record) const 
   for (const Backend& backend : result.backends) coarseness = std::max(coarseness, coarseness_of(backend));
   record.largest_error = 0;
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
-    const Values actual = session::run_owned(result, samples_[i], {});
+    const Values outputs = session::run_owned(result, samples_[i], {});
+    const tensor::ByName actual(outputs);
     if (!obstacle_.empty()) break;
     for (const auto& [name, expected] : outputs_[i]) {
       const tensor::Tolerance tolerance{

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
+#include "tensor/by_name.hpp"
 #include "tensor/dtype.hpp"
 #include "tools/verify/reference.hpp"
 
@@ -12,7 +14,9 @@ namespace ortkit::tools {
 namespace {
 
 // Every value that is looked at stays in memory for a whole run, so a large model is searched in parts.
-constexpr std::size_t nodes_per_run = 256;
+// Each part loads all of the model, so their number is bounded too.
+constexpr std::size_t least_nodes_per_run = 256;
+constexpr std::size_t most_runs = 16;
 
 // The error that rounding alone may leave in a sum whose terms cancel, which no relative tolerance covers. It
 // scales with the tensor's largest element.
@@ -37,7 +41,10 @@ class Searcher {
  public:
   Searcher(const TracedModel& model, const TracedModel& reference, std::span<const std::string> outputs,
            const tensor::Tolerance& tolerance)
-      : model_(model), reference_(reference), outputs_(outputs), tolerance_(tolerance) {}
+      : model_(model),
+        reference_(reference),
+        outputs_(outputs.begin(), outputs.end()),
+        tolerance_(tolerance) {}
 
   // Returns whether the search is over.
   bool look_at(std::span<const std::size_t> nodes, const Values& inputs) {
@@ -46,8 +53,10 @@ class Searcher {
       const std::vector<std::string> shared = shared_outputs(index);
       names.insert(names.end(), shared.begin(), shared.end());
     }
-    const Values actual = names.empty() ? Values() : model_.run(inputs, names);
-    const Values expected = names.empty() ? Values() : reference_.run(inputs, names);
+    const Values ours = names.empty() ? Values() : model_.run(inputs, names);
+    const Values theirs = names.empty() ? Values() : reference_.run(inputs, names);
+    const tensor::ByName actual(ours);
+    const tensor::ByName expected(theirs);
     for (const std::size_t index : nodes) {
       const std::vector<std::string> shared = shared_outputs(index);
       ++(shared.empty() ? result_.unmatched : result_.compared);
@@ -74,7 +83,7 @@ class Searcher {
     tensor::Tolerance tolerance = tolerance_;
     tensor::Comparison comparison = compare_by_value(actual, expected, tolerance);
     if (comparison.agrees()) {
-      outputs_agreeing_ += static_cast<std::size_t>(std::ranges::count(outputs_, name));
+      outputs_agreeing_ += outputs_.count(name);
     } else {
       tolerance.atol = std::max(tolerance.atol, rounding_noise(actual, expected));
       comparison = compare_by_value(actual, expected, tolerance);
@@ -102,7 +111,7 @@ class Searcher {
 
   const TracedModel& model_;
   const TracedModel& reference_;
-  std::span<const std::string> outputs_;
+  std::set<std::string_view> outputs_;
   tensor::Tolerance tolerance_;
   std::size_t outputs_agreeing_ = 0;
   Search result_;
@@ -120,6 +129,7 @@ Search find_divergence(const TracedModel& model, const TracedModel& reference, c
     return node.op == "Constant" && std::ranges::find_first_of(node.outputs, outputs) == node.outputs.end();
   });
   Searcher searcher(model, reference, outputs, tolerance);
+  const std::size_t nodes_per_run = std::max(least_nodes_per_run, nodes.size() / most_runs + 1);
   for (std::size_t done = 0; done < nodes.size(); done += nodes_per_run) {
     if (progress) progress(done, nodes.size());
     if (searcher.look_at(std::span(nodes).subspan(done, std::min(nodes_per_run, nodes.size() - done)),

@@ -118,13 +118,14 @@ Values TracedModel::run(const Values& inputs, const std::vector<std::string>& va
   graph::Model copy = model_;  // the weights are shared
   std::set<std::string> outputs;
   for (const graph::ValueInfo& output : copy.graph.outputs) outputs.insert(output.spec.name);
+  std::map<std::string_view, const graph::ValueInfo*> types;
+  for (const graph::ValueInfo& value : model_.graph.values) types.emplace(value.spec.name, &value);
   for (const std::string& name : values) {
     if (!outputs.insert(name).second) continue;
     // ONNX Runtime infers the type where the file has none.
-    const auto declared =
-        std::ranges::find(copy.graph.values, name, [](const auto& info) -> auto& { return info.spec.name; });
-    copy.graph.outputs.push_back(declared != copy.graph.values.end()
-                                     ? *declared
+    const auto declared = types.find(name);
+    copy.graph.outputs.push_back(declared != types.end()
+                                     ? *declared->second
                                      : graph::ValueInfo{.spec = {.name = name, .kind = Kind::none}});
   }
   const Session session = Session::from_bytes(text::bytes(graph::serialize(copy)), options_, data_folder_);
