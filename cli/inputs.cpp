@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "cli/pipes.hpp"
 #include "cli/terminal.hpp"
 #include "formats/npz.hpp"
 #include "platform/file.hpp"
@@ -175,6 +176,10 @@ void InputArguments::declare(Arguments& arguments) {
                  "Generate the inputs that no file gives: seeded floats, and 0 for integers");
   pixels_.declare(arguments);
   arguments.group("Options");
+}
+
+void InputArguments::refuse_pipes(std::string_view rereader) const {
+  for (const std::string& word : files_) refuse_pipe(text::path(word.substr(word.find('=') + 1)), rereader);
 }
 
 Samples InputArguments::open(std::span<const ValueSpec> inputs, Fill fill) const {

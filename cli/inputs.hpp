@@ -31,6 +31,9 @@ class InputArguments {
   /// The same, all read at once.
   std::vector<Values> samples(std::span<const ValueSpec> inputs, Fill fill) const;
 
+  /// For work that reads the files more than once. Throws `file-invalid` if one is a pipe.
+  void refuse_pipes(std::string_view rereader) const;
+
  private:
   std::vector<std::string> files_;
   std::vector<std::string> shapes_;

@@ -3,6 +3,9 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "base/limits.hpp"
+#include "platform/system.hpp"
+
 namespace ortkit::cli {
 namespace {
 
@@ -22,7 +25,7 @@ void add_entry(CLI::App& app, const Arguments::Entry& entry) {
   option->required(entry.required)->group(entry.group);
 }
 
-CLI::App* add_command(CLI::App& app, Command& command, Common& common) {
+CLI::App* add_command(CLI::App& app, Command& command, Common& common, std::vector<std::string>& limits) {
   const Command::About about = command.about();
   CLI::App* verb = app.add_subcommand(about.name, about.summary)->footer(about.examples);
   verb->get_help_ptr()->group("General");
@@ -31,6 +34,8 @@ CLI::App* add_command(CLI::App& app, Command& command, Common& common) {
   arguments.group("General");
   arguments.option("--timeout", "SECONDS", common.timeout,
                    "Stop after this long, even in the middle of an operator");
+  arguments.option("--limit", "NAME=VALUE", limits,
+                   "Change a limit on what is taken in, such as tensor_bytes=64GiB");
   arguments.flag("--json", common.json, "Print one JSON object, and never prompt");
   for (const Arguments::Entry& entry : arguments.entries()) add_entry(*verb, entry);
   return verb;
@@ -52,6 +57,11 @@ CLI::App* add_command(CLI::App& app, Command& command, Common& common) {
                                     : std::vector{fmt::format("see: ortkit {} --help", verb.get_name())});
 }
 
+void apply_limits(std::span<const std::string> settings) {
+  limit::set_all(text::join(settings, ","));  // which also reports a malformed variable, before any work
+  if (!settings.empty()) platform::set_env(limit::variable, limit::changed());
+}
+
 }  // namespace
 
 Command* parse(const std::vector<std::string>& words, Common& common, Report& report) {
@@ -67,8 +77,9 @@ Command* parse(const std::vector<std::string>& words, Common& common, Report& re
 #endif
 
   std::ranges::sort(commands(), {}, [](const auto& command) { return command->about().position; });
+  std::vector<std::string> limits;
   std::map<const CLI::App*, Command*> verbs;
-  for (const auto& command : commands()) verbs[add_command(app, *command, common)] = command.get();
+  for (const auto& command : commands()) verbs[add_command(app, *command, common, limits)] = command.get();
 
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));
@@ -95,6 +106,7 @@ Command* parse(const std::vector<std::string>& words, Common& common, Report& re
   if (common.timeout && !(*common.timeout > 0)) {
     usage_error("--timeout", fmt::format("--timeout must be above 0, but is {}", *common.timeout));
   }
+  apply_limits(limits);
   return verbs.at(app.get_subcommands().front());
 }
 

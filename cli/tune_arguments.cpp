@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "cli/pipes.hpp"
 #include "platform/filesystem.hpp"
 #include "platform/scratch.hpp"
 
@@ -53,6 +54,7 @@ CompileReport TuneArguments::compile(const std::filesystem::path& model, const s
                                      CompileOptions options) {
   if (!asked_ && !seconds_ && !aim_ && !half_precision_) return compile_model(model, output, options);
   const tools::TuneOptions wanted = goal();
+  refuse_pipe(model, "--tune");
   if (options.portable)
     usage_error("--tune", "--tune suits a model to this machine, and --portable to every one",
                 {"give only one of them"});

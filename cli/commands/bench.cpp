@@ -6,6 +6,7 @@
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
 #include "cli/operator_table.hpp"
+#include "cli/pipes.hpp"
 #include "cli/session_arguments.hpp"
 #include "cli/supervisor.hpp"
 #include "cli/terminal.hpp"
@@ -141,6 +142,10 @@ class Bench : public Command {
       std::erase_if(options.backends,
                     [&](const Backend& listed) { return listed.name() != chosen && listed.name() != "cpu"; });
     }
+    for (const std::filesystem::path& model : models_) {
+      if (by_operator_ || choices > 1) refuse_pipe(model, by_operator_ ? "--by-operator" : "--each-backend");
+    }
+    if (jobs > 1) inputs_.refuse_pipes("a comparison");
     plan_pool(options);
     report.fields["results"] = Json::array();
     if (only) {

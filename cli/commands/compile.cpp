@@ -6,6 +6,7 @@
 #include "cli/command.hpp"
 #include "cli/compilation.hpp"
 #include "cli/inputs.hpp"
+#include "cli/pipes.hpp"
 #include "cli/session_arguments.hpp"
 #include "cli/supervisor.hpp"
 #include "cli/terminal.hpp"
@@ -101,6 +102,7 @@ class Compile : public Command {
  private:
   void read_inputs() {
     if (shapes_.empty() && constants_.empty() && !inputs_.any()) return;
+    refuse_pipe(model_, "compile, given inputs or shapes,");
     auto model = session::ModelFile::read(model_);
     std::vector<ValueSpec> inputs;
     inputs.reserve(model.onnx.graph.inputs.size());

@@ -7,6 +7,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "platform/file.hpp"
 #include "platform/filesystem.hpp"
 
 namespace ortkit::cli {
@@ -48,6 +49,9 @@ class Explain : public Command {
   static std::vector<Finding> from_file(const std::filesystem::path& path) {
     std::error_code ignored;
     const bool is_folder = fs::is_directory(path, ignored);
+    // /dev/zero would take a minute to reach the limit.
+    if (fs::status(path, ignored).type() == fs::file_type::character)
+      return explain(text::chars(platform::FileBytes(path).bytes()));
     std::ifstream stream(platform::system_path(path), std::ios::binary);
     if (stream && !is_folder) return explain(stream);
     const std::string reason = is_folder ? "it is a folder" : std::generic_category().message(errno);

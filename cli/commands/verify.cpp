@@ -1,16 +1,19 @@
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <system_error>
 
 #include "base/finding.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
+#include "cli/pipes.hpp"
 #include "cli/preview.hpp"
 #include "cli/session_arguments.hpp"
 #include "cli/supervisor.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verdict.hpp"
 #include "platform/filesystem.hpp"
+#include "tensor/by_name.hpp"
 #include "tensor/shape.hpp"
 #include "tools/verify/reference.hpp"
 #include "tools/verify/test_data.hpp"
@@ -95,6 +98,8 @@ class VerifyCommand final : public Command {
       if (!std::isfinite(number) || number < 0)
         usage_error(option, fmt::format("{} must be a finite number from 0 up, but is {}", option, number));
     }
+    if (find_node_ || (!data_ && reference_.value_or(model_) == model_)) refuse_pipe(model_, "verify");
+    if (find_node_ && reference_) refuse_pipe(*reference_, "--find-node");
     if (data_ && inputs_.any())
       usage_error("--data", "--data gives the inputs, so it cannot go with --input, --shape or --random");
     if (data_ && reference_ && !find_node_) {
@@ -159,8 +164,9 @@ class VerifyCommand final : public Command {
       const bool was_sound = !suspect_;
       compare(session, inputs, expected, samples.label(i));
       if (!was_sound || !suspect_) continue;
+      const tensor::ByName before(expected);
       unsteady_ = std::ranges::any_of(as_reference(expect), [&](const NamedValue& again) {
-        return !tensor::compare(again.value, expected[again.name], tolerance_).agrees();
+        return !tensor::compare(again.value, before[again.name], tolerance_).agrees();
       });
     }
   }
@@ -177,8 +183,9 @@ class VerifyCommand final : public Command {
   std::vector<std::string> shared_outputs(const Session& session, const Session& reference) const {
     const std::vector<std::string> theirs = tensor::names_of(reference.outputs());
     const std::vector<std::string> ours = tensor::names_of(session.outputs());
+    std::set<std::string_view> unchecked(ours.begin(), ours.end());
     for (const std::string& name : theirs) {
-      if (std::ranges::count(ours, name) > 0) continue;
+      if (unchecked.erase(name) > 0) continue;
       throw Error({.code = Code::output_mismatch,
                    .subject = name,
                    .summary = fmt::format("the reference has an output '{}', which '{}' lacks", name,
@@ -186,7 +193,7 @@ class VerifyCommand final : public Command {
                    .evidence = {fmt::format("its outputs are: {}", text::join(ours))}});
     }
     for (const std::string& name : ours) {
-      if (std::ranges::count(theirs, name) == 0)
+      if (unchecked.contains(name))
         note(fmt::format("output '{}' is not checked: the reference has none of that name", name));
     }
     return theirs;
@@ -194,10 +201,12 @@ class VerifyCommand final : public Command {
 
   void compare(const Session& session, const Values& inputs, const Values& expected, std::string sample) {
     announce(fmt::format("running '{}'", text::utf8(model_)));
-    const Values actual = session.run(inputs);
+    const Values outputs = session.run(inputs);
+    const tensor::ByName actual(outputs);
+    const tensor::ByName reference(expected);
     std::vector<std::string> differing;
     for (const ValueSpec& output : session.outputs()) {
-      const Value* wanted = expected.find(output.name);
+      const Value* wanted = reference.find(output.name);
       if (wanted == nullptr) continue;
       const Value& got = actual[output.name];
       const auto comparison = data_ ? tensor::compare(got, *wanted, tolerance_)

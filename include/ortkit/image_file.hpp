@@ -23,15 +23,14 @@ struct Image {
 };
 
 struct DecodeOptions {
-  /// A larger image is refused with `limit-exceeded`, from its header alone.
-  std::int64_t max_pixels = std::int64_t{1} << 27;
   /// Return grey as `grey`, and an image with an alpha channel or a transparent colour as `rgba`. Otherwise
   /// every image is `rgb`, on white where it is transparent.
   bool keep_format = false;
 };
 
 /// Decodes a PNG or JPEG, whichever the bytes are, to 8 bits a channel, turned as its EXIF data says.
-/// Colour profiles are ignored. Throws `file-invalid`, for a file that is cut short too.
+/// Colour profiles are ignored. Throws `file-invalid`, for a file that is cut short too, and
+/// `limit-exceeded`, from the header alone, past the limit image_pixels.
 Image decode_image(std::span<const std::byte> bytes, const DecodeOptions& options = {});
 Image load_image(const std::filesystem::path& file, const DecodeOptions& options = {});
 

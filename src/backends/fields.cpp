@@ -4,26 +4,11 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
 
 namespace ortkit::backends {
-namespace {
-
-std::optional<std::size_t> parse_bytes(std::string_view spelt) {
-  const std::size_t digits = std::min(spelt.find_first_not_of("0123456789"), spelt.size());
-  const auto count = text::parse<std::size_t>(spelt.substr(0, digits));
-  const std::string unit = text::lower(text::trim(spelt.substr(digits)));
-  if (!count || unit.empty() || unit == "b") return count;
-  const std::size_t power = std::string_view("kmgt").find(unit.front());
-  if (power == std::string_view::npos || !std::string_view("ib").ends_with(unit.substr(1)))
-    return std::nullopt;
-  const std::size_t shift = 10 * (power + 1);
-  return *count > std::numeric_limits<std::size_t>::max() >> shift ? std::nullopt
-                                                                   : std::optional(*count << shift);
-}
-
-}  // namespace
 
 Field flag_field(std::string name, bool& member) {
   return {std::move(name), "true or false", [&member] { return member ? "true" : "false"; },
@@ -53,7 +38,7 @@ Field bytes_field(std::string name, std::size_t& member, std::size_t least) {
   return {std::move(name), fmt::format("a size from {} up, such as 512MiB", least),
           [&member] { return std::to_string(member); },
           [&member, least](std::string_view value) {
-            const auto bytes = parse_bytes(value);
+            const auto bytes = limit::parse_size(value);
             if (!bytes || *bytes < least) return false;
             member = *bytes;
             return true;

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
 #include "platform/file.hpp"
@@ -32,6 +33,7 @@ void check_range(const std::string& name, const ShapeRange& range) {
     finding.evidence = {fmt::format("min {}, opt {}, max {}", range.min, range.opt, range.max)};
     throw Error(std::move(finding));
   };
+  limit::check(limit::rank, range.opt.size(), fmt::format("the shape profile's range for '{}' has", name));
   if (range.min.size() != range.opt.size() || range.opt.size() != range.max.size()) {
     fail("has a min, an opt and a max of different ranks");
   }
@@ -69,6 +71,7 @@ ShapeProfile parse_profile(std::string_view json, std::string_view origin) {
                  .summary = fmt::format("'{}' is not a shape profile: {}", origin, problem),
                  .fix = std::move(fix)});
   };
+  limit::check_json(json, fmt::format("'{}'", origin));
   const auto root = nlohmann::json::parse(json, nullptr, false);
   if (!root.is_object()) {
     fail("it is not a JSON object",

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
 
@@ -67,7 +68,8 @@ std::span<const std::byte> Reader::bytes() const {
 std::string Reader::string() const { return std::string(text::chars(bytes())); }
 
 Reader Reader::message(std::string_view label) const {
-  if (depth_ == max_depth) fail(fmt::format("it is nested more than {} levels deep", max_depth));
+  if (const auto depth = static_cast<std::uint64_t>(depth_) + 1; depth > limit::value(limit::nesting))
+    limit::refuse(limit::nesting, depth, "its subgraphs or types are nested to", true);
   Reader inner(bytes(), label);
   inner.parent_ = this;
   inner.origin_ = origin_;

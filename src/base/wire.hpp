@@ -12,17 +12,14 @@ namespace ortkit::wire {
 
 enum class Type { varint = 0, fixed64 = 1, bytes = 2, fixed32 = 5 };
 
-/// Steps through the fields of one message. Every failure throws `model-invalid`, with the offset and the
-/// messages that enclose it.
+/// Steps through the fields of one message. Damage throws `model-invalid`, with the offset and the messages
+/// that enclose it, and too deep a nesting `limit-exceeded`.
 ///
 ///     for (wire::Reader in(bytes, "model"); in.next();) {
 ///       if (in.number() == 1) version = in.integer();
 ///     }
 class Reader {
  public:
-  /// Protocol Buffers' own limit.
-  static constexpr int max_depth = 100;
-
   Reader(std::span<const std::byte> bytes, std::string_view label);
 
   /// Moves to the next field, if there is one.

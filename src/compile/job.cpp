@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "platform/console.hpp"
 #include "platform/file.hpp"
@@ -124,8 +125,10 @@ Outcome run_job_apart(const fs::path& command, const fs::path& model, const Sess
                       const fs::path& folder) {
   const fs::path job = folder / "job";
   platform::write_file(job, text::bytes(encode_message(pack_job(model, options))));
-  const platform::ChildResult child = platform::run_child(
-      {.program = command, .arguments = {"compile", text::utf8(job), "-o", "-", "--serve-job"}});
+  const platform::ChildResult child =
+      platform::run_child({.program = command,
+                           .arguments = {"compile", text::utf8(job), "-o", "-", "--serve-job"},
+                           .environment = {{limit::variable, limit::changed()}}});
   if (const std::size_t mark = child.output.find(outcome_mark); mark != std::string::npos) {
     const nlohmann::json packed = decode_message(std::string_view(child.output).substr(mark + 1));
     if (packed.is_array()) return unpack_outcome(packed);

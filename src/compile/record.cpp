@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backends/profile.hpp"
+#include "base/limits.hpp"
 #include "base/wire.hpp"
 #include "graph/walk.hpp"
 
@@ -82,6 +83,7 @@ std::string format_record(const Compilation& record) {
 std::optional<Compilation> record_of(const graph::Model& model) {
   for (const auto& [key, value] : model.metadata) {
     if (key != record_key) continue;
+    limit::check_json(value, "the compiled model's record");
     try {
       return parse_record(nlohmann::json::parse(value));
     } catch (const nlohmann::json::exception& error) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/limits.hpp"
 #include "base/wire.hpp"
 #include "ortkit/error.hpp"
 #include "platform/cpus.hpp"
@@ -68,7 +69,9 @@ std::string encode_tuning(const Settings& settings) {
 void apply_tuning(const graph::Model& model, SessionOptions& options) {
   nlohmann::json stored;
   for (const auto& [key, value] : model.metadata) {
-    if (key == tuning_key) stored = nlohmann::json::parse(value, nullptr, false);
+    if (key != tuning_key) continue;
+    limit::check_json(value, "the model's tuned settings");
+    stored = nlohmann::json::parse(value, nullptr, false);
   }
   if (!stored.is_object() || stored["version"] != tuning_version || !stored["settings"].is_object()) return;
   const bool chose_threads = options.threads != 0;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/invalid.hpp"
 #include "tensor/dtype.hpp"
@@ -19,8 +20,6 @@ namespace ortkit::formats {
 namespace {
 
 using Json = nlohmann::json;
-
-constexpr std::size_t most_json_dimensions = 64;
 
 std::optional<double> json_real(const Json& json) {
   if (json.is_number()) return json.get<double>();
@@ -104,14 +103,12 @@ class JsonReader {
   Value dense(const Json& json, const ValueSpec& spec) const {
     Shape shape;
     for (const Json* level = &json; level->is_array(); level = &level->front()) {
-      if (shape.size() == most_json_dimensions) {
-        invalid(fmt::format("its arrays nest more than {} deep", most_json_dimensions));
-      }
       shape.push_back(static_cast<std::int64_t>(level->size()));
       if (level->empty()) break;
     }
     const bool empty = !shape.empty() && shape.back() == 0;
     if (tensor::is_complex(spec.dtype) && !shape.empty() && !empty) shape.pop_back();
+    limit::check(limit::rank, shape.size(), "its array has");
     std::vector<const Json*> leaves;
     collect(json, shape, leaves);
     // An empty array says nothing about the dimensions inside it.
@@ -178,6 +175,15 @@ std::string element_text(const Value& tensor, std::size_t index) {
   return tensor::format_element(tensor, index);
 }
 
+// A tensor without elements costs nothing to hold, but may take any number of "[]" to spell.
+void check_brackets(const Shape& shape) {
+  limit::check(limit::rank, shape.size(), "the tensor has");
+  const auto zero = std::ranges::find(shape, 0);
+  if (zero == shape.end()) return;
+  limit::check(limit::text_bytes, 4 * tensor::element_count({shape.begin(), zero}),
+               fmt::format("as JSON, the empty tensor {} takes", tensor::format_shape(shape)));
+}
+
 void append_nested(std::string& out, const Value& tensor, std::span<const std::int64_t> shape,
                    std::size_t& next) {
   if (shape.empty()) {
@@ -197,6 +203,7 @@ void append_nested(std::string& out, const Value& tensor, std::span<const std::i
 bool is_json(std::string_view text) { return Json::accept(text); }
 
 Value read_json(std::string_view text, const ValueSpec& spec) {
+  limit::check_json(text, "the JSON");
   Json json;
   try {
     json = Json::parse(text);
@@ -211,6 +218,7 @@ std::string write_json(const Value& value) {
   std::vector<std::string> parts;
   switch (value.kind()) {
     case Kind::tensor: {
+      check_brackets(value.shape());
       std::string out;
       std::size_t next = 0;
       append_nested(out, value, value.shape(), next);

@@ -97,6 +97,7 @@ Value rearrange(std::span<const std::byte> data, const NpyHeader& header, const 
 }
 
 Value unpad_strings(std::span<const std::byte> data, const Shape& shape, const Layout& layout) {
+  tensor::check_limits(DType::string, shape);
   std::vector<std::string> strings;
   for (std::size_t at = 0; at < data.size(); at += layout.size) {
     std::optional<std::string> string(text::chars(data.subspan(at, layout.size)));

@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <set>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/invalid.hpp"
 
 namespace ortkit::formats {
 namespace {
 
-constexpr std::size_t longest_header = 65535;
 constexpr std::size_t most_npy_dimensions = 64;  // NumPy's own limit
 
 // The one kind of Python dictionary that a header holds.
@@ -84,14 +84,12 @@ class HeaderParser {
       const std::string_view digits = left_.substr(0, left_.find_first_not_of("0123456789"));
       const auto size = text::parse<std::int64_t>(digits);
       if (!size) fail("a dimension's size");
-      if (shape.size() == most_npy_dimensions) {
-        invalid(fmt::format("its shape has more than {} dimensions", most_npy_dimensions));
-      }
       shape.push_back(*size);
       left_.remove_prefix(digits.size());
       accept("L");  // Python 2's long integers
       separator(")");
     }
+    limit::check(limit::rank, shape.size(), "its shape has");
     return shape;
   }
 
@@ -115,9 +113,7 @@ NpyHeader take_npy_header(std::span<const std::byte>& bytes) {
   for (std::size_t i = 0; i < (version == 1 ? 2U : 4U); ++i) {
     length |= std::to_integer<std::size_t>(take(1).front()) << 8 * i;
   }
-  if (length > longest_header) {
-    invalid(fmt::format("its .npy header claims {} bytes, and the limit is {}", length, longest_header));
-  }
+  limit::check(limit::header_bytes, length, "its .npy header claims");
   return HeaderParser(text::chars(take(length))).parse();
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/inflate.hpp"
 #include "formats/little_endian.hpp"
@@ -146,6 +147,7 @@ Value read_npz(std::span<const std::byte> bytes, std::string_view name, DType op
       invalid(fmt::format("its array '{}' claims {} bytes, which {} cannot expand to", name, member->size,
                           data.size()));
     }
+    limit::check(limit::unpacked_bytes, member->size, fmt::format("its array '{}' unpacks to", name));
     const auto size = static_cast<std::size_t>(member->size);
     expanded = tensor::allocate(size);
     inflate_into(data, {expanded.get(), size});

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstddef>
 
+#include "base/limits.hpp"
 #include "formats/invalid.hpp"
 
 namespace ortkit::formats {
@@ -48,6 +49,7 @@ std::optional<std::string> encode_utf8(std::u32string_view points) {
 }
 
 std::string file_text(std::string_view content) {
+  limit::check(limit::text_bytes, content.size(), "the text has");
   const bool big_endian = content.starts_with("\xfe\xff");
   if (!big_endian && !content.starts_with("\xff\xfe"))
     return std::string(content.substr(content.starts_with("\xef\xbb\xbf") ? 3 : 0));

@@ -4,7 +4,9 @@
 #include <string>
 #include <utility>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
+#include "graph/constants.hpp"
 #include "graph/schema.hpp"
 
 namespace ortkit::graph {
@@ -61,7 +63,7 @@ class ModelParser {
  public:
   explicit ModelParser(std::shared_ptr<const void> owner) : owner_(std::move(owner)) {}
 
-  Model model(wire::Reader in) const {
+  Model model(wire::Reader in) {
     namespace field = schema::model;
     Model model;
     bool has_graph = false;
@@ -86,16 +88,16 @@ class ModelParser {
           model.description = in.string();
           break;
         case field::opset:
-          model.opsets.push_back(read_opset(in.message("opset")));
+          model.opsets.push_back(read_opset(part(in, "opset")));
           break;
         case field::metadata:
-          model.metadata.push_back(schema::read_pair(in.message("metadata")));
+          model.metadata.push_back(schema::read_pair(part(in, "metadata")));
           break;
         case field::function:
-          model.functions.push_back(function(in.message("function")));
+          model.functions.push_back(function(part(in, "function")));
           break;
         case field::graph:
-          merge_graph(in.message("graph"), model.graph);
+          merge_graph(part(in, "graph"), model.graph);
           has_graph = true;
           break;
         default:
@@ -107,9 +109,15 @@ class ModelParser {
   }
 
  private:
-  Tensor tensor(const wire::Reader& in) const { return schema::read_tensor(in.message("tensor"), owner_); }
+  // Two bytes of the file can make a part, which takes a hundred times that in memory.
+  wire::Reader part(const wire::Reader& in, std::string_view label) {
+    if (++parts_ > most_parts_) limit::refuse(limit::model_parts, parts_, "the model has", true);
+    return in.message(label);
+  }
 
-  SparseTensor sparse_tensor(wire::Reader in) const {
+  Tensor tensor(const wire::Reader& in) { return schema::read_tensor(part(in, "tensor"), owner_); }
+
+  SparseTensor sparse_tensor(wire::Reader in) {
     SparseTensor sparse;
     while (in.next()) {
       switch (in.number()) {
@@ -126,7 +134,7 @@ class ModelParser {
     return sparse;
   }
 
-  Attribute attribute(wire::Reader in) const {
+  Attribute attribute(wire::Reader in) {
     namespace field = schema::attribute;
     Attribute result;
     auto implied = Attribute::Type::undefined;  // the oldest files state no type
@@ -162,11 +170,11 @@ class ModelParser {
           break;
         case field::graph:
         case field::graphs:
-          merge_graph(in.message("graph"), result.graphs.emplace_back());
+          merge_graph(part(in, "graph"), result.graphs.emplace_back());
           break;
         case field::sparse_tensor:
         case field::sparse_tensors:
-          result.sparse_tensors.push_back(sparse_tensor(in.message("sparse tensor")));
+          result.sparse_tensors.push_back(sparse_tensor(part(in, "sparse tensor")));
           break;
         default:
           in.keep(result.rest);
@@ -177,7 +185,7 @@ class ModelParser {
     return result;
   }
 
-  Node node(wire::Reader in) const {
+  Node node(wire::Reader in) {
     namespace field = schema::node;
     Node node;
     while (in.next()) {
@@ -198,7 +206,7 @@ class ModelParser {
           node.domain = read_domain(in);
           break;
         case field::attribute:
-          node.attributes.push_back(attribute(in.message("attribute")));
+          node.attributes.push_back(attribute(part(in, "attribute")));
           break;
         default:
           in.keep(node.rest);
@@ -207,12 +215,12 @@ class ModelParser {
     return node;
   }
 
-  void merge_graph(wire::Reader in, Graph& graph) const {
+  void merge_graph(wire::Reader in, Graph& graph) {
     namespace field = schema::graph;
     while (in.next()) {
       switch (in.number()) {
         case field::node:
-          graph.nodes.push_back(node(in.message("node")));
+          graph.nodes.push_back(node(part(in, "node")));
           break;
         case field::name:
           graph.name = in.string();
@@ -221,16 +229,16 @@ class ModelParser {
           graph.initializers.push_back(tensor(in));
           break;
         case field::input:
-          graph.inputs.push_back(read_value_info(in.message("input")));
+          graph.inputs.push_back(read_value_info(part(in, "input")));
           break;
         case field::output:
-          graph.outputs.push_back(read_value_info(in.message("output")));
+          graph.outputs.push_back(read_value_info(part(in, "output")));
           break;
         case field::value:
-          graph.values.push_back(read_value_info(in.message("value")));
+          graph.values.push_back(read_value_info(part(in, "value")));
           break;
         case field::sparse_initializer:
-          graph.sparse_initializers.push_back(sparse_tensor(in.message("sparse tensor")));
+          graph.sparse_initializers.push_back(sparse_tensor(part(in, "sparse tensor")));
           break;
         default:
           in.keep(graph.rest);
@@ -238,7 +246,7 @@ class ModelParser {
     }
   }
 
-  Function function(wire::Reader in) const {
+  Function function(wire::Reader in) {
     namespace field = schema::function;
     Function function;
     while (in.next()) {
@@ -256,13 +264,13 @@ class ModelParser {
           function.outputs.push_back(in.string());
           break;
         case field::node:
-          function.nodes.push_back(node(in.message("node")));
+          function.nodes.push_back(node(part(in, "node")));
           break;
         case field::opset:
-          function.opsets.push_back(read_opset(in.message("opset")));
+          function.opsets.push_back(read_opset(part(in, "opset")));
           break;
         case field::default_value:
-          function.defaults.push_back(attribute(in.message("attribute")));
+          function.defaults.push_back(attribute(part(in, "attribute")));
           break;
         default:
           in.keep(function.rest);
@@ -272,12 +280,17 @@ class ModelParser {
   }
 
   std::shared_ptr<const void> owner_;
+  std::uint64_t most_parts_ = limit::value(limit::model_parts);
+  std::uint64_t parts_ = 0;
 };
 
 }  // namespace
 
 Model parse(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) {
-  return ModelParser(std::move(owner)).model(wire::Reader(bytes, "model"));
+  limit::check(limit::model_bytes, bytes.size(), "the model has");
+  Model model = ModelParser(std::move(owner)).model(wire::Reader(bytes, "model"));
+  check_constants(model.graph);
+  return model;
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): takes its owner as `parse` does.

@@ -9,7 +9,8 @@
 namespace ortkit::graph {
 
 /// Reads a ModelProto. Its tensors view `bytes` and share `owner`. Each numeric tensor that is not external
-/// holds exactly the bytes that its shape calls for. Throws `model-invalid`, saying what is wrong and where.
+/// holds exactly the bytes that its shape calls for. Throws `model-invalid`, saying what is wrong and where,
+/// or `limit-exceeded`.
 Model parse(std::span<const std::byte> bytes, std::shared_ptr<const void> owner = {});
 
 /// The same for a TensorProto.

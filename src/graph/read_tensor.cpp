@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "graph/schema.hpp"
 #include "ortkit/error.hpp"
@@ -82,6 +83,7 @@ void check_element_count(const wire::Reader& in, const Tensor& result) {
     in.fail(fmt::format("tensor '{}', {}{}, {}", result.name, to_string(result.dtype),
                         ortkit::tensor::format_shape(result.shape), problem));
   };
+  limit::check(limit::rank, result.shape.size(), "a tensor in it has");
   std::size_t count = 0;
   try {
     count = ortkit::tensor::element_count(result.shape);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/limits.hpp"
 #include "graph/schema.hpp"
 
 namespace ortkit::graph::schema {
@@ -21,9 +22,12 @@ ValueSpec read_tensor_type(wire::Reader in) {
     if (in.number() == 1) spec.dtype = static_cast<DType>(in.integer());
     if (in.number() != 2) continue;
     spec.dims.emplace();
+    std::uint64_t rank = 0;
     for (wire::Reader shape = in.message("shape"); shape.next();) {
-      if (shape.number() == 1) spec.dims->push_back(read_dim(shape.message("dimension")));
+      if (shape.number() != 1) continue;
+      if (++rank <= limit::value(limit::rank)) spec.dims->push_back(read_dim(shape.message("dimension")));
     }
+    limit::check(limit::rank, rank, "a type in it has");
   }
   return spec;
 }

@@ -32,9 +32,7 @@ std::string describe_other(std::string_view start) {
 }
 
 void check_limits(const Binary& binary) {
-  if (binary.needs.size() > most_needs || binary.rpath.size() + binary.runpath.size() > most_needs) {
-    throw Malformed{fmt::format("names more than {} libraries or folders", most_needs)};
-  }
+  check_names(std::max(binary.needs.size(), binary.rpath.size() + binary.runpath.size()));
   for (const Need& need : binary.needs) {
     if (need.name.empty() || need.name.size() > longest_name)
       throw Malformed{"needs a library whose name is empty or too long"};
@@ -71,9 +69,11 @@ Binary read_binary(const std::filesystem::path& path, Depth depth, std::string_v
     check_limits(binary);
     return binary;
   } catch (const Malformed& malformed) {
+    const std::string problem = fmt::format("{} {}", text::utf8(path), malformed.reason);
+    if (malformed.past) limit::refuse(*malformed.past, malformed.amount, problem, true);
     throw Error({.code = Code::library_invalid,
                  .subject = text::utf8(path.filename()),
-                 .summary = fmt::format("{} {}", text::utf8(path), malformed.reason),
+                 .summary = problem,
                  .fix = {"install or copy it again"}});
   }
 }

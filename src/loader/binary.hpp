@@ -76,7 +76,7 @@ struct Binary {
 enum class Depth { links, symbols };
 
 /// Reads only the tables, however large the file is. Of a universal Mach-O file it takes the part for
-/// `architecture`, or else the first. Throws `library-invalid`, whatever the bytes are.
+/// `architecture`, or else the first. Throws `library-invalid` or `limit-exceeded`.
 Binary read_binary(const std::filesystem::path& path, Depth depth = Depth::links,
                    std::string_view architecture = {});
 

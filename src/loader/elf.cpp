@@ -142,7 +142,7 @@ class ElfFile {
   std::vector<std::string> folders(ElfTag tag) {
     if (!tags_.contains(tag)) return {};
     const std::string list = name_at(tags_[tag]);
-    if (list.size() > most_needs * 256) throw Malformed{"has a search path that is too long"};
+    check_names(static_cast<std::uint64_t>(std::ranges::count(list, ':')));
     const std::vector<std::string_view> pieces = text::split(list, ':');
     return list.empty() ? std::vector<std::string>() : std::vector<std::string>(pieces.begin(), pieces.end());
   }

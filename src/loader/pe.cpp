@@ -87,7 +87,8 @@ class PeFile {
 
   void read_imports(std::uint64_t address, std::uint64_t stride, Need::When when) {
     const bool delayed = when != Need::When::load;
-    for (; address != 0 && binary_.needs.size() <= most_needs; address += stride) {
+    for (; address != 0; address += stride) {
+      check_names(binary_.needs.size());
       const Block entry = at_address(address, stride);
       const std::uint64_t name = entry.u32(delayed ? 4 : 12);
       if (name == 0) return;

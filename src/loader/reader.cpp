@@ -25,6 +25,11 @@ std::string_view Block::text(std::uint64_t offset, std::size_t width) const {
   return rest.substr(0, rest.find('\0'));
 }
 
+void check_names(std::uint64_t count) {
+  if (count > limit::value(limit::library_needs))
+    throw Malformed{"lists its libraries or folders under", limit::library_needs, count};
+}
+
 void add_export(Binary& binary, std::string symbol, Export details) {
   if (binary.exports.count(symbol) < 16) binary.exports.emplace(std::move(symbol), std::move(details));
 }
@@ -64,8 +69,9 @@ std::string Reader::keep(std::string_view text) {
 }
 
 void Reader::spend(std::uint64_t bytes) {
-  if (bytes > allowance_) throw Malformed{"has tables that loop, or that are larger than 256 MiB"};
-  allowance_ -= bytes;
+  if (spent_ + bytes > limit::value(limit::library_table_bytes))
+    throw Malformed{"has tables that loop, or that take", limit::library_table_bytes, spent_ + bytes};
+  spent_ += bytes;
 }
 
 }  // namespace ortkit::loader

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/limits.hpp"
 #include "loader/binary.hpp"
 
 namespace ortkit::loader {
@@ -13,7 +15,12 @@ namespace ortkit::loader {
 /// Why a file is no usable binary, as the end of a sentence. `read_binary` turns it into a finding.
 struct Malformed {
   std::string reason;
+  std::optional<limit::Name> past{};  ///< If it is only past a limit, `reason` leads up to `amount`.
+  std::uint64_t amount = 0;
 };
+
+/// Throws `Malformed` for more libraries or folders than the limit.
+void check_names(std::uint64_t count);
 
 /// Bytes that were read, with every access checked.
 class Block {
@@ -58,12 +65,11 @@ class Reader {
 
   std::ifstream stream_;
   std::uint64_t size_ = 0;
-  std::uint64_t allowance_ = std::uint64_t{256} << 20;
+  std::uint64_t spent_ = 0;
   bool big_endian_ = false;
 };
 
-/// No real binary comes near these.
-inline constexpr std::size_t most_needs = 1024;
+/// The longest path that Linux opens.
 inline constexpr std::size_t longest_name = 4096;
 
 /// Leaves out a name that is there in many versions already, which would make every look-up slow.

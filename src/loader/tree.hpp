@@ -77,7 +77,7 @@ struct WalkOptions {
 };
 
 /// Follows the needs of `roots` as the host's loader would. It goes on past every failure, so as to show them
-/// all. Throws `library-invalid` or `library-architecture` for a root, and `limit-exceeded` past 8 MB of
+/// all. Throws `library-invalid` or `library-architecture` for a root, and `limit-exceeded` for too many
 /// paths tried.
 Tree walk(const Host& host, Shelf& shelf, const std::vector<std::filesystem::path>& roots,
           const WalkOptions& options = {});

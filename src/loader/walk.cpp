@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "loader/tree.hpp"
 
@@ -172,12 +173,12 @@ class Walker {
 
   // A library for another CPU is passed over, but any other bad file ends the search.
   std::shared_ptr<const Binary> attempt(const Candidate& candidate, Link& link) {
-    effort_ += 1 + candidate.path.native().size() / 8;
-    if (effort_ > most_effort) {
-      throw Error(
-          {.code = Code::limit_exceeded,
-           .subject = tree_.nodes[tree_.roots.back()].file(),
-           .summary = "the places where its libraries would be sought add up to more than 8 MB of paths"});
+    effort_ += 8 + candidate.path.native().size();
+    if (effort_ > limit::value(limit::library_search_bytes)) {
+      limit::refuse(limit::library_search_bytes, effort_,
+                    "the paths where the libraries of " + tree_.nodes[tree_.roots.back()].file() +
+                        " would be sought take",
+                    true);
     }
     Attempt& tried = link.trail.emplace_back(Attempt{candidate.rule, candidate.path});
     if (!is_present(candidate.path)) return nullptr;
@@ -198,8 +199,6 @@ class Walker {
       return nullptr;
     }
   }
-
-  static constexpr std::size_t most_effort = 1'000'000;
 
   const Host& host_;
   Shelf& shelf_;

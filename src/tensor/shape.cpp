@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
 #include "tensor/dtype.hpp"
@@ -38,6 +39,15 @@ std::size_t byte_count(DType dtype, std::span<const std::int64_t> shape) {
   return (element_count(shape) * bit_width(dtype) + 7) / 8;
 }
 
+void check_limits(DType dtype, std::span<const std::int64_t> shape) {
+  limit::check(limit::rank, shape.size(), "the shape has");
+  const std::size_t bytes =
+      dtype == DType::string ? element_count(shape) * sizeof(std::string) : byte_count(dtype, shape);
+  if (bytes > limit::value(limit::tensor_bytes))
+    limit::refuse(limit::tensor_bytes, bytes,
+                  fmt::format("{}{} takes", to_string(dtype), format_shape(shape)));
+}
+
 std::string format_shape(std::span<const std::int64_t> shape) {
   return fmt::format("[{}]", fmt::join(shape, ", "));
 }
@@ -55,6 +65,7 @@ std::optional<Shape> parse_dims(std::string_view dims) {
     if (!size || *size < 0) return std::nullopt;
     shape.push_back(*size);
   }
+  limit::check(limit::rank, shape.size(), "the shape has");
   return shape;
 }
 

@@ -16,6 +16,9 @@ namespace ortkit::tensor {
 std::size_t element_count(std::span<const std::int64_t> shape);
 std::size_t byte_count(DType dtype, std::span<const std::int64_t> shape);
 
+/// For before a tensor is allocated. Throws `limit-exceeded` for its rank or its size.
+void check_limits(DType dtype, std::span<const std::int64_t> shape);
+
 /// "[1, 3, 48, 320]".
 std::string format_shape(std::span<const std::int64_t> shape);
 /// "1x3x48x320", as the command line spells it. A scalar is "scalar".

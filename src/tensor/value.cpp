@@ -46,6 +46,7 @@ void check_bytes(DType dtype, const Shape& shape, std::size_t given) {
 Value::Value(Body body) : body_(std::make_shared<const Body>(std::move(body))) {}
 
 Value Value::zeros(DType dtype, Shape shape) {
+  tensor::check_limits(dtype, shape);
   if (dtype == DType::string) {
     std::vector<std::string> strings(tensor::element_count(shape));
     return from_strings(std::move(strings), std::move(shape));

@@ -73,7 +73,7 @@ def test_numbers_are_converted_with_a_note(tmp_path):
         ("u1", "[1, 256]", "input-mismatch", "256"),
         ("f4", "[[1, 2], [3]]", "input-mismatch", "an array of 1"),
         ("f4", "[1, 2", "file-invalid", "not valid JSON"),
-        pytest.param("f4", "[" * 100000 + "]" * 100000, "file-invalid", "64 deep", id="deep"),
+        pytest.param("f4", "[" * 100000 + "]" * 100000, "limit-exceeded", "nesting is 100", id="deep"),
         ("f4", "", "file-invalid", "empty"),
         ("f4", b"\x08\xff\xff\xff\x7f\x10\x01", "file-invalid", "cannot read"),
     ],

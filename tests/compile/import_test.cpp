@@ -81,7 +81,7 @@ TEST(Import, InferenceYmlFollowsAliases) {
   EXPECT_EQ(shared.inputs.at("b"), (ShapeRange{{4}, {4}, {8}}));
   EXPECT_FINDING(imported("dynamic_shapes:\n  x: [[1], [2]]\n"), Code::file_invalid, "'x'", "three lists");
   EXPECT_FINDING(imported("dynamic_shapes: *nothing\n"), Code::file_invalid, "no input");
-  EXPECT_FINDING(imported("dynamic_shapes: " + std::string(100000, '[')), Code::file_invalid, "nested");
+  EXPECT_FINDING(imported("dynamic_shapes: " + std::string(100000, '[')), Code::limit_exceeded, "nested");
 }
 
 TEST(Import, TrtexecArgumentsAndOrtOptions) {

@@ -33,7 +33,7 @@ TEST(Npy, RefusesAHeaderThatPromisesMoreThanTheFileHolds) {
   EXPECT_FINDING(parse_npy(npy_of("'<f4'", "(3,)", "12345678")), Code::file_invalid, "needs 12 bytes, but 8");
   EXPECT_FINDING(parse_npy(npy_of("'<f4'", "(4611686018427387904, 4)")), Code::file_invalid, "cut short");
   EXPECT_FINDING(parse_npy(npy_of("'<U0'", "(1000000000000,)")), Code::file_invalid, "<U0");
-  EXPECT_FINDING(parse_npy(std::string("\x93NUMPY\x02\x00\xff\xff\xff\xff", 12)), Code::file_invalid,
+  EXPECT_FINDING(parse_npy(std::string("\x93NUMPY\x02\x00\xff\xff\xff\xff", 12)), Code::limit_exceeded,
                  "limit");
 }
 
@@ -58,7 +58,7 @@ TEST(Npy, ADamagedFileIsReadOrRefused) {
     try {
       EXPECT_LE(parse_npy(file).size(), 24U);
     } catch (const Error& error) {
-      ASSERT_EQ(error.code(), Code::file_invalid);
+      ASSERT_THAT(error.code(), testing::AnyOf(Code::file_invalid, Code::limit_exceeded));
       ++refused;
     }
   }

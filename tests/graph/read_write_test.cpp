@@ -91,7 +91,7 @@ TEST(Read, BoundsNesting) {
     body.graphs.push_back(std::exchange(model.graph, {}));
     model.graph.nodes.emplace_back().attributes.push_back(std::move(body));
   }
-  EXPECT_FINDING(parse(text::bytes(serialize(model))), Code::model_invalid, "nested more than 100");
+  EXPECT_FINDING(parse(text::bytes(serialize(model))), Code::limit_exceeded, "nesting is 100");
 }
 
 TEST(Read, DamagedBytesAreRefusedOrSurviveWriting) {

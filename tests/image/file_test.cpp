@@ -2,6 +2,7 @@
 #include <span>
 #include <vector>
 
+#include "limits/scoped_limit.hpp"
 #include "ortkit/image_file.hpp"
 #include "support/findings.hpp"
 #include "support/paths.hpp"
@@ -18,8 +19,10 @@ TEST(ImageFile, EncodesBlueFirstRowsWithAnyStride) {
 TEST(ImageFile, TheLimitCountsPixels) {
   const std::uint8_t pixels[6] = {};
   const std::vector<std::byte> png = encode_png({pixels, 3, 2, PixelFormat::grey});
-  EXPECT_EQ(decode_image(png, {.max_pixels = 6}).width, 3);
-  EXPECT_FINDING(decode_image(png, {.max_pixels = 5}), Code::limit_exceeded, "3x2", "5 pixels");
+  const test::ScopedLimit enough("image_pixels", 6);
+  EXPECT_EQ(decode_image(png).width, 3);
+  const test::ScopedLimit too_few("image_pixels", 5);
+  EXPECT_FINDING(decode_image(png), Code::limit_exceeded, "3x2", "image_pixels is 5");
 }
 
 TEST(ImageFile, EveryPngThatIsCutShortIsRefused) {

@@ -144,4 +144,4 @@ def test_a_search_too_large_to_follow_is_refused(tmp_path):
     top = macho(
         tmp_path / "top.dylib", needs=needs, rpaths=[f"/absent/{'x' * 2000}/{i}" for i in range(1000)]
     )
-    assert faults(check(top)) == [("limit-exceeded", "top.dylib")]
+    assert faults(check(top)) == [("limit-exceeded", "library_search_bytes")]

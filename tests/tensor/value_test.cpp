@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "limits/scoped_limit.hpp"
 #include "support/findings.hpp"
 #include "support/tensors.hpp"
 #include "tensor/shape.hpp"
@@ -50,6 +51,9 @@ TEST(ValueHandle, RefusesSizesThatCannotExist) {
   constexpr std::int64_t huge = std::int64_t{1} << 32;
   EXPECT_FINDING(Value::zeros(DType::uint8, {2, -1}), Code::input_mismatch);
   EXPECT_FINDING(Value::zeros(DType::uint8, {huge, huge}), Code::limit_exceeded);
+  EXPECT_FINDING(Value::zeros(DType::uint8, {huge, 1 << 20}), Code::limit_exceeded, "tensor_bytes");
+  EXPECT_FINDING(Value::zeros(DType::string, {1 << 30}), Code::limit_exceeded, "tensor_bytes");
+  const test::ScopedLimit lifted("tensor_bytes", 1ULL << 62);
   EXPECT_FINDING(Value::zeros(DType::uint8, {huge, 1 << 20}), Code::out_of_memory);
   EXPECT_EQ(tensor::element_count(Shape{huge, huge, 0}), 0U);
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "backends/profile.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
 
@@ -13,6 +14,7 @@ namespace ortkit::compile {
 
 ShapeProfile import_profile(std::string_view text, std::string_view origin,
                             std::span<const ValueSpec> inputs) {
+  limit::check(limit::text_bytes, text.size(), fmt::format("'{}' has", origin));
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (text::contains(text, "shape_range_info") && !text::contains(text, "dynamic_shapes:")) {
     ShapeProfile profile = import_paddle_ranges(text, origin);

@@ -1,12 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
-#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "compile/import/import.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 
 // A scalar, a list (whose keys are empty) or a map. An alias shares its anchor's node.
 struct YamlNode;
-using Yaml = std::shared_ptr<const YamlNode>;
+using Yaml = const YamlNode*;
 struct YamlNode {
   std::string_view scalar{};
   std::vector<std::pair<std::string_view, Yaml>> children{};
@@ -85,7 +86,7 @@ class YamlReader {
         ++next_;
       }
     }
-    return std::make_shared<const YamlNode>(std::move(node));
+    return &nodes_.emplace_back(std::move(node));
   }
 
   // What `rest`, the end of the next line, stands for, with the lines that belong under it.
@@ -118,16 +119,19 @@ class YamlReader {
       node.scalar = text::trim(rest.substr(0, size));
       rest.remove_prefix(size);
     }
-    return std::make_shared<const YamlNode>(std::move(node));
+    return &nodes_.emplace_back(std::move(node));
   }
 
   void check_depth(int depth) const {
-    if (depth > 64) refuse_import(origin_, "it is nested more than 64 levels deep");
+    if (const auto levels = static_cast<std::uint64_t>(depth); levels > limit::value(limit::nesting))
+      limit::refuse(limit::nesting, levels, fmt::format("'{}' is nested to", origin_), true);
   }
 
   std::vector<YamlLine> lines_;
   std::string_view origin_;
   std::size_t next_ = 0;
+  std::deque<YamlNode>
+      nodes_;  // not owned by their parents: a chain of aliases is as deep as the file is long
   std::map<std::string_view, Yaml> anchors_;
   std::map<std::string_view, Yaml> by_key_;
 };
@@ -140,6 +144,7 @@ ShapeRange yaml_range(std::string_view name, const Yaml& lists, std::string_view
   std::vector<Shape> bounds;
   for (const auto& list : lists->children) {
     if (!list.second || list.second->children.empty()) fail();
+    limit::check(limit::rank, list.second->children.size(), fmt::format("a shape of '{}' has", name));
     Shape& shape = bounds.emplace_back();
     for (const auto& item : list.second->children) {
       const auto size = item.second ? text::parse<std::int64_t>(item.second->scalar) : std::nullopt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "diagnosis/log/facts.hpp"
 #include "diagnosis/log/index.hpp"
@@ -47,6 +48,9 @@ std::string quote_of(std::string_view text, std::size_t begin, std::size_t end) 
 Reader::Reader() : credit_(Index::get().entries().size(), full_credit), sightings_(all_rules().size()) {}
 
 void Reader::feed(std::string_view bytes) {
+  bytes_fed_ += bytes.size();
+  if (bytes_fed_ > limit::value(limit::log_bytes))
+    limit::refuse(limit::log_bytes, bytes_fed_, "the log has", true);
   constexpr std::size_t step = window_size / 4;
   for (; !bytes.empty(); bytes.remove_prefix(std::min(step, bytes.size()))) {
     decoder_.feed(bytes.substr(0, step), text_);

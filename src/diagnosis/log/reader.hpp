@@ -24,7 +24,7 @@ struct Sighting {
   Code code() const { return rule->causes.front().code; }
 };
 
-/// Finds the messages that the rules know in a log of any size, in linear time and bounded memory.
+/// Finds the messages that the rules know in a log, in linear time and bounded memory.
 class Reader {
  public:
   Reader();
@@ -43,6 +43,7 @@ class Reader {
   Decoder decoder_;
   std::string text_;         // a window on the decoded log
   std::size_t scanned_ = 0;  // how much of it is only there as context
+  std::uint64_t bytes_fed_ = 0;
   std::uint64_t bytes_before_ = 0;
   std::uint64_t lines_before_ = 0;
   Passage passage_;

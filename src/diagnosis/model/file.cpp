@@ -76,6 +76,7 @@ void describe_absence(const fs::path& path, Finding& finding) {
 }  // namespace
 
 Finding explain_unreadable(const fs::path& path, Finding finding) {
+  if (finding.code == Code::limit_exceeded) return finding;
   std::error_code error;
   const fs::file_type type = fs::status(path, error).type();
   if (path.empty()) {
@@ -95,8 +96,14 @@ Finding explain_unreadable(const fs::path& path, Finding finding) {
 
 Finding explain_unparsed(std::span<const std::byte> bytes, const fs::path& path, Finding finding) {
   const std::string name = path.empty() ? "the model in memory" : text::utf8(path.filename());
+  std::optional<Foreign> foreign = identify_file(text::chars(bytes), path);
+  if (finding.code == Code::limit_exceeded && !foreign) {
+    finding.summary = fmt::format("cannot read {}: {}", name, finding.summary);
+    return finding;
+  }
+  finding.code = finding.code == Code::limit_exceeded ? Code::model_invalid : finding.code;
   finding.subject = name;
-  if (std::optional<Foreign> foreign = identify_file(text::chars(bytes), path)) {
+  if (foreign) {
     finding.summary = fmt::format("{} is {}, not an ONNX model", name, foreign->what);
     finding.evidence = std::move(foreign->evidence);
     finding.fix = std::move(foreign->fix);

@@ -22,8 +22,10 @@ Stored read_png(std::span<const std::byte> bytes, const DecodeOptions& options);
 Stored read_jpeg(std::span<const std::byte> bytes, const DecodeOptions& options);
 std::vector<std::byte> write_png(const ImageView& image);
 
-/// Throws `limit-exceeded` if an image of this size may not be decoded.
-void check_size(std::int64_t width, std::int64_t height, const DecodeOptions& options);
+std::uint64_t limit_named(const std::string& name);
+/// Throws `limit-exceeded`. `problem` spells the amount.
+void check_limit(const std::string& name, std::uint64_t amount, const std::string& problem);
+void check_size(std::uint64_t width, std::uint64_t height);
 /// Throws `file-invalid`.
 [[noreturn]] void damaged(const std::string& format, const std::string& reason);
 

@@ -9,6 +9,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/limits.hpp"
 #include "image/file/codecs.hpp"
 #include "image/file/exif.hpp"
 #include "image/view.hpp"
@@ -69,13 +70,15 @@ std::error_code last_error() { return {errno == 0 ? EIO : errno, std::generic_ca
 std::vector<std::byte> read_image_bytes(const std::filesystem::path& file) {
   errno = 0;
   std::ifstream in(file, std::ios::binary);
+  const std::uint64_t most = limit_named("stream_bytes");
   std::vector<std::byte> bytes;
   while (in && (bytes.empty() || is_png(bytes) || is_jpeg(bytes))) {
     const std::size_t held = bytes.size();
-    const std::size_t more = std::max<std::size_t>(held, 1 << 16);
+    const std::size_t more = std::min<std::uint64_t>(std::max<std::size_t>(held, 1 << 16), most - held + 1);
     bytes.resize(held + more);
     in.read(reinterpret_cast<char*>(&bytes[held]), static_cast<std::streamsize>(more));
     bytes.resize(held + in.gcount());
+    check_limit("stream_bytes", bytes.size(), "it has at least " + std::to_string(bytes.size()) + " bytes");
   }
   if (!in && !in.eof()) throw Error({.code = Code::file_invalid, .summary = last_error().message()});
   return bytes;
@@ -83,12 +86,19 @@ std::vector<std::byte> read_image_bytes(const std::filesystem::path& file) {
 
 }  // namespace
 
-void check_size(std::int64_t width, std::int64_t height, const DecodeOptions& options) {
-  if (width * height <= options.max_pixels) return;
-  throw Error({.code = Code::limit_exceeded,
-               .summary = "the image is " + std::to_string(width) + "x" + std::to_string(height) +
-                          ", which is over the limit of " + std::to_string(options.max_pixels) + " pixels",
-               .fix = {"scale it down, or raise DecodeOptions::max_pixels"}});
+std::uint64_t limit_named(const std::string& name) {
+  const std::vector<Limit> all = limits();
+  return std::ranges::find(all, name, &Limit::name)->value;
+}
+
+void check_limit(const std::string& name, std::uint64_t amount, const std::string& problem) {
+  if (const std::uint64_t most = limit_named(name); amount > most)
+    throw Error(limit::finding(name, problem, std::to_string(most), std::to_string(amount)));
+}
+
+void check_size(std::uint64_t width, std::uint64_t height) {
+  check_limit("image_pixels", width * height,
+              "the image has " + std::to_string(width) + "x" + std::to_string(height) + " pixels");
 }
 
 void damaged(const std::string& format, const std::string& reason) {

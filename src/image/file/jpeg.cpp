@@ -12,9 +12,6 @@
 namespace ortkit::image {
 namespace {
 
-/// Each scan of a progressive file passes over the whole image. Encoders write about ten.
-constexpr int max_scans = 256;
-
 /// libjpeg's state for one file.
 class Jpeg {
  public:
@@ -34,7 +31,10 @@ class Jpeg {
   /// Makes calls to libjpeg, which reports an error by a jump: `calls` must hold nothing with a destructor.
   template <class Calls>
   void attempt(const Calls& calls) {
-    if (setjmp(jump_) != 0) damaged("JPEG", message_);
+    if (setjmp(jump_) != 0) {
+      check_limit("image_scans", scans(), "the image has at least " + std::to_string(scans()) + " scans");
+      damaged("JPEG", message_);
+    }
     calls();
   }
 
@@ -59,11 +59,13 @@ class Jpeg {
 
   static void on_progress(j_common_ptr common) {
     Jpeg& self = owner(common);
-    if (self.state.input_scan_number <= max_scans) return;
-    std::snprintf(self.message_, sizeof self.message_, "it has more than %d scans", max_scans);
-    std::longjmp(self.jump_, 1);
+    if (self.scans() > self.most_scans_) std::longjmp(self.jump_, 1);
   }
 
+  /// Each scan of a progressive file passes over the whole image. Encoders write about ten.
+  std::uint64_t scans() const { return static_cast<std::uint64_t>(state.input_scan_number); }
+
+  std::uint64_t most_scans_ = limit_named("image_scans");
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
   std::jmp_buf jump_{};
@@ -99,7 +101,7 @@ Stored read_jpeg(std::span<const std::byte> bytes, const DecodeOptions& options)
     jpeg_save_markers(&state, JPEG_APP0 + 1, 0xFFFF);
     jpeg_read_header(&state, TRUE);
   });
-  check_size(state.image_width, state.image_height, options);
+  check_size(state.image_width, state.image_height);
 
   Stored stored{.orientation = jpeg_orientation(state)};
   Image& image = stored.image;

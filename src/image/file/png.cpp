@@ -96,7 +96,7 @@ Stored read_png(std::span<const std::byte> bytes, const DecodeOptions& options) 
                                 1);
     png_read_info(png, info);
   });
-  check_size(png_get_image_width(png, info), png_get_image_height(png, info), options);
+  check_size(png_get_image_width(png, info), png_get_image_height(png, info));
 
   int passes = 1;
   file.attempt([&] {

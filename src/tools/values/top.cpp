@@ -8,8 +8,10 @@
 #include <numeric>
 #include <tuple>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/invalid.hpp"
+#include "formats/json.hpp"
 #include "formats/table.hpp"
 #include "formats/unicode.hpp"
 #include "platform/file.hpp"
@@ -60,6 +62,8 @@ std::vector<std::string> read_labels(const std::filesystem::path& file) {
   const platform::FileBytes content(file);
   try {
     const std::string decoded = formats::file_text(text::chars(content.bytes()));
+    if (text::trim(decoded).find_first_of("[{") == 0 && formats::is_json(decoded))
+      limit::check_json(decoded, "the JSON");
     const auto document = nlohmann::json::parse(decoded, nullptr, false);
     const bool is_json = document.is_structured();
     if (!is_json && text::lower(text::utf8(file.extension())) == ".json")
