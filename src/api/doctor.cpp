@@ -1,6 +1,7 @@
 #include "ortkit/doctor.hpp"
 
 #include "backends/provider.hpp"
+#include "diagnosis/machine/bundles.hpp"
 #include "session/machine_failure.hpp"
 
 namespace ortkit {
@@ -10,9 +11,7 @@ Diagnosis diagnosis_of(diagnosis::machine::Verdict verdict) {
   return {std::move(verdict.findings), std::move(verdict.notes), std::move(verdict.preloaded)};
 }
 
-}  // namespace
-
-Diagnosis diagnose(const Backend& backend, const SessionOptions& options) {
+diagnosis::machine::Verdict check_machine(const Backend& backend, const SessionOptions& options) {
   try {
     const std::filesystem::path runtime = session::runtime_file_for(backend, options);
     diagnosis::machine::Setup setup = session::setup_of(backend, runtime, std::nullopt, options);
@@ -20,10 +19,21 @@ Diagnosis diagnose(const Backend& backend, const SessionOptions& options) {
     if (setup.backend != "cuda" && setup.backend != "tensorrt" && setup.backend != "custom") {
       setup.built_in = backends::Provider::of(backend).shipped_with(runtime, options.search);
     }
-    return diagnosis_of(check_all(loader::Host::current(), setup));
+    diagnosis::machine::Verdict verdict = check_all(loader::Host::current(), setup);
+    diagnosis::machine::blame_bundle(runtime.parent_path(), verdict.findings);
+    return verdict;
   } catch (const Error& error) {
     return {.findings = error.findings()};
   }
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Backend& backend, const SessionOptions& options) {
+  diagnosis::machine::Verdict verdict = check_machine(backend, options);
+  for (const auto& folder : diagnosis::machine::bundles_in_use(options.runtime, options.search))
+    put_first(diagnosis::machine::check_bundle(folder), verdict);
+  return diagnosis_of(std::move(verdict));
 }
 
 Diagnosis diagnose_library(const std::filesystem::path& file,

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/text.hpp"
+#include "diagnosis/machine/bundles.hpp"
 #include "diagnosis/machine/contents.hpp"
 #include "diagnosis/machine/places.hpp"
 #include "ortkit/error.hpp"
@@ -58,9 +59,9 @@ Error no_runtime_in(std::span<const Place> places) {
 // one.
 std::vector<Place> in_order_of_choice(std::vector<Place> places) {
   if (platform::get_env("ORTKIT_PYTHON_PATH").value_or("").empty()) return places;
-  const auto bundled = std::ranges::find(places, "bundled", &Place::rule);
+  const auto bundled = std::ranges::find(places, Place::Kind::default_runtime, &Place::kind);
   const auto installed = std::find_if(bundled, places.end(), [](const Place& place) {
-    return place.rule == "Python" && !runtime_in(place.folder).empty();
+    return place.kind == Place::Kind::python && !runtime_in(place.folder).empty();
   });
   if (installed != places.end()) std::rotate(bundled, bundled + 1, installed + 1);
   return places;
@@ -86,14 +87,16 @@ std::vector<Place> runtime_places(std::span<const fs::path> search) {
     if (loader::is_folder(folder / "onnxruntime/capi"))
       places.push_back({folder / "onnxruntime/capi", "a search folder"});
   }
+  for (const fs::path& folder : machine::shipped_bundles())
+    places.push_back({folder, "a bundle", Place::Kind::bundle});
   const fs::path module = platform::module_path().parent_path();  // lib for the library, bin for the command
   places.push_back(
       {module.filename() == "bin" ? module.parent_path() / ORTKIT_LIBDIR / "ortkit" : module / "ortkit",
-       "bundled"});
+       "bundled", Place::Kind::default_runtime});
   if (const fs::path managed = machine::managed_folder(host); !managed.empty())
     places.push_back({managed / "onnxruntime/capi", "ortkit doctor --fix"});
   for (const fs::path& folder : python_package_folders())
-    places.push_back({folder / "onnxruntime/capi", "Python"});
+    places.push_back({folder / "onnxruntime/capi", "Python", Place::Kind::python});
   for (const fs::path& prefix : machine::absolute_entries(host, "CONDA_PREFIX"))
     places.push_back({prefix / "lib", "conda"});
   for (const fs::path& folder : machine::absolute_entries(host, "LD_LIBRARY_PATH"))

@@ -13,8 +13,14 @@ namespace ortkit::runtime {
 
 /// A folder that may hold a runtime, and why it is searched.
 struct Place {
+  enum class Kind { other, bundle, default_runtime, python };
+
   std::filesystem::path folder;
-  std::string rule;
+  std::string rule;  ///< For people.
+  Kind kind = Kind::other;
+
+  /// It comes with the application or with ortkit.
+  bool is_shipped() const { return kind == Kind::bundle || kind == Kind::default_runtime; }
 };
 
 /// In search order. The working directory is never among them.

@@ -31,7 +31,7 @@ RawOptions pairs_of(const Runtime& ort, const OrtKeyValuePairs* pairs) {
 std::filesystem::path find_plugin(std::string_view file, std::span<const std::filesystem::path> search) {
   std::vector<fs::path> folders(search.begin(), search.end());
   for (const Place& place : runtime_places({})) {
-    if (place.rule == "bundled") folders.push_back(place.folder);
+    if (place.is_shipped()) folders.push_back(place.folder);
   }
   std::vector<fs::path> sites = python_package_folders();
   sites.insert(sites.begin(), search.begin(), search.end());

@@ -13,8 +13,8 @@ namespace ortkit::runtime {
 
 inline constexpr int plugin_api = 23;
 
-/// The plugin file of this name in a search folder, beside the default runtime, or in one of pip's
-/// onnxruntime_ep_* packages. Empty if there is none.
+/// The plugin file of this name in a search folder, in a bundle, beside the default runtime, or in one of
+/// pip's onnxruntime_ep_* packages. Empty if there is none.
 std::filesystem::path find_plugin(std::string_view file, std::span<const std::filesystem::path> search);
 
 /// Registers a plugin with a runtime, once. Some take `name` as their provider's name. Throws `Failure`, or

@@ -11,6 +11,7 @@
 #include "base/finding.hpp"
 #include "base/text.hpp"
 #include "diagnosis/log/verdict.hpp"
+#include "diagnosis/machine/bundles.hpp"
 #include "diagnosis/machine/install.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/plugins.hpp"
@@ -47,6 +48,7 @@ std::vector<Finding> on_machine(const machine::Setup& setup) {
   if (std::optional<Finding> overlap = machine::check_wheels(setup.runtime); overlap && !findings.empty()) {
     findings.insert(findings.begin(), std::move(*overlap));
   }
+  machine::blame_bundle(setup.runtime.parent_path(), findings);
   return findings;
 }
 

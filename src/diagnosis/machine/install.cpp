@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "diagnosis/gpu_wheels.hpp"
 #include "diagnosis/libraries.hpp"
 #include "diagnosis/machine/contents.hpp"
 #include "diagnosis/machine/system.hpp"
@@ -110,8 +111,9 @@ Finding not_built(const loader::Host& host, const Setup& setup) {
       finding.fix.push_back("use a build of ONNX Runtime for " + describe(*jetpack));
     } else {
       // Later releases are built for CUDA 13.
-      replace_wheel(fmt::format(R"("onnxruntime-gpu[cuda,cudnn]{}")",
-                                runs_only_older_cuda(host, setup) ? "==1.26.0" : ""));
+      replace_wheel(
+          fmt::format(R"("onnxruntime-gpu[cuda,cudnn]{}")",
+                      runs_only_older_cuda(host, setup) ? fmt::format("=={}", gpu_wheel_for(12)) : ""));
     }
   } else if (backend == "webgpu") {
     finding.fix.emplace_back("pip install onnxruntime-ep-webgpu");

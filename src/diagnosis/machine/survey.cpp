@@ -6,6 +6,8 @@
 
 #include "base/text.hpp"
 #include "diagnosis/libraries.hpp"
+#include "diagnosis/machine/bundles.hpp"
+#include "diagnosis/machine/companions.hpp"
 #include "diagnosis/machine/contents.hpp"
 #include "platform/filesystem.hpp"
 
@@ -133,14 +135,21 @@ Survey survey(const loader::Host& host, const Request& request, loader::Depth de
   const auto last_root = shelf.get(request.roots.back(), host.architecture);
   result.cuda = linked_cuda(*last_root);
 
+  // A bundle's libraries were tried together, so they come before any that the machine has.
+  std::vector<fs::path> search = request.search;
+  const bool bundled = !last_root->is_program && is_bundle(request.roots.back().parent_path());
+  if (bundled) search.push_back(request.roots.back().parent_path());
+
   Supplier supplier(host, shelf, result);
   std::map<const loader::Binary*, std::vector<loader::Need>> late;
   const loader::WalkOptions options{
-      .search = request.search,
+      .search = search,
       .late_needs =
           [&](const loader::Binary& binary) {
             const auto [entry, is_new] = late.try_emplace(&binary);
             if (is_new) entry->second = late_needs(binary);
+            if (is_new && bundled)
+              std::ranges::move(companions_to_preload(binary), std::back_inserter(entry->second));
             if (is_new && &binary == last_root.get())
               std::ranges::copy(request.opens, std::back_inserter(entry->second));
             return entry->second;
