@@ -128,8 +128,10 @@ bool Affine::shifts() const {
 
 Affine affine_after(const Editor& editor, const std::string& value, const Layout& layout) {
   Affine run = empty_affine(value, layout);
+  // Every node of a run asks for the rest of it, so an unbounded walk would take quadratic time.
+  constexpr std::size_t kLongestRun = 32;
   while (const auto step = affine_step(editor.facts(), editor.only_reader(run.result), layout)) {
-    if (step->source != run.result) break;
+    if (step->source != run.result || run.length >= kLongestRun) break;
     Affine longer = compose(run, *step);
     if (would_cancel(longer)) break;
     run = std::move(longer);

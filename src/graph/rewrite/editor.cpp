@@ -11,6 +11,8 @@ namespace {
 
 using NameSet = std::unordered_set<std::string>;
 
+bool has_gone(const Node* node) { return node->op.empty(); }
+
 void collect_reads(const Graph& graph, NameSet& names);
 
 void collect_captures(const Node& node, NameSet& names) {
@@ -91,12 +93,18 @@ Node* Editor::producer(const std::string& name, std::string_view op) const {
 
 std::vector<Node*> Editor::readers(const std::string& name) const {
   const auto found = readers_.find(name);
-  return found != readers_.end() ? found->second : std::vector<Node*>{};
+  std::vector<Node*> present = found != readers_.end() ? found->second.nodes : std::vector<Node*>{};
+  std::erase_if(present, has_gone);
+  return present;
+}
+
+std::size_t Editor::count_readers(const std::string& name) const {
+  const auto found = readers_.find(name);
+  return found != readers_.end() ? found->second.present : 0;
 }
 
 Node* Editor::only_reader(const std::string& name) const {
-  const auto found = readers_.find(name);
-  return found != readers_.end() && found->second.size() == 1 && !escapes(name) ? found->second[0] : nullptr;
+  return count_readers(name) == 1 && !escapes(name) ? readers(name).front() : nullptr;
 }
 
 std::string Editor::fresh_name(std::string_view stem) {
@@ -134,7 +142,10 @@ void Editor::insert(std::list<Node>::iterator before, Node node) {
   places_[&*place] = place;
   facts_.learn(*place);
   for (const std::string& name : place->inputs) {
-    if (!name.empty()) readers_[name].push_back(&*place);
+    if (name.empty()) continue;
+    Readers& readers = readers_[name];
+    readers.nodes.push_back(&*place);
+    ++readers.present;
   }
   for (const std::string& name : place->outputs) {
     if (!name.empty()) producers_[name] = &*place;
@@ -143,7 +154,7 @@ void Editor::insert(std::list<Node>::iterator before, Node node) {
 
 void Editor::remove_if_unused(Node* node) {
   const auto used = [&](const std::string& name) {
-    return !name.empty() && (escapes(name) || !readers_[name].empty());
+    return !name.empty() && (escapes(name) || count_readers(name) > 0);
   };
   for (std::vector<Node*> pending{node}; !pending.empty();) {
     Node* next = pending.back();
@@ -152,7 +163,9 @@ void Editor::remove_if_unused(Node* node) {
     next->op.clear();
     for (const std::string& name : next->outputs) producers_.erase(name);
     for (const std::string& name : next->inputs) {
-      std::erase(readers_[name], next);
+      if (name.empty()) continue;
+      Readers& readers = readers_[name];
+      if (readers.nodes.size() > 2 * --readers.present) std::erase_if(readers.nodes, has_gone);
       pending.push_back(producer(name));
     }
   }

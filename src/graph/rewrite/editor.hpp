@@ -50,6 +50,7 @@ class Editor {
   Node* producer(const std::string& name, std::string_view op) const;
   /// A node is listed once for each time that it reads the value.
   std::vector<Node*> readers(const std::string& name) const;
+  std::size_t count_readers(const std::string& name) const;
   /// Whether the value is an output of the graph, or is read by a subgraph.
   bool escapes(const std::string& name) const { return escaping_.contains(name); }
   /// Null unless the value has exactly one use of any kind.
@@ -67,6 +68,12 @@ class Editor {
   void finish();
 
  private:
+  /// Nodes that have gone are swept out only now and then: a constant may have every node as a reader.
+  struct Readers {
+    std::vector<Node*> nodes{};
+    std::size_t present = 0;
+  };
+
   std::string fresh_name(std::string_view stem);
   void insert(std::list<Node>::iterator before, Node node);
   void remove_if_unused(Node* node);
@@ -77,7 +84,7 @@ class Editor {
   std::list<Node> nodes_;
   std::unordered_map<const Node*, std::list<Node>::iterator> places_;
   std::unordered_map<std::string, Node*> producers_;
-  std::unordered_map<std::string, std::vector<Node*>> readers_;
+  std::unordered_map<std::string, Readers> readers_;
   std::unordered_set<std::string> escaping_;
 };
 

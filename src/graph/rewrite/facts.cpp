@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/limits.hpp"
 #include "graph/rewrite/nodes.hpp"
 #include "graph/walk.hpp"
 
@@ -84,7 +85,9 @@ void Facts::learn(const Node& node) {
     learn(*value);
     return;
   }
-  const std::optional<Shape> shape = infer_shape(*this, node);
+  std::optional<Shape> shape = infer_shape(*this, node);
+  if (shape && shape->size() > limit::value(limit::rank))
+    shape.reset();  // each Unsqueeze of a chain adds one
   const bool moves = is(node, "Concat") || is(node, "Reshape") || is(node, "Slice") ||
                      (node.op == "Split" && node.domain.empty());
   const bool real = moves && is_real(input(node, 0));
@@ -105,7 +108,8 @@ std::optional<Tensor> Facts::evaluate(const Node& node) const {
   if (is(node, "Reshape")) shape = integers(input(node, 1));
   if (is(node, "Unsqueeze") || is(node, "Squeeze")) shape = infer_shape(*this, node);
   const auto count = static_cast<std::int64_t>(source->bytes.size() / sizeof(float));
-  if (!shape || !complete_shape(*shape, count)) return std::nullopt;
+  if (!shape || shape->size() > limit::value(limit::rank) || !complete_shape(*shape, count))
+    return std::nullopt;
   Tensor result = *source;
   result.shape = std::move(*shape);
   return result;

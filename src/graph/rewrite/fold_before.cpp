@@ -20,7 +20,9 @@ bool fold_affine_before(Editor& editor, Node& node) {
   if (run.length == 0 || editor.escapes(run.result) || ends_fusion(editor, run.source)) return false;
   if (node.op == "MatMul" && run.shifts() && run.length == 1) return false;  // it would only move the Add
 
-  // Nothing is saved unless every reader folds the run.
+  // Nothing is saved unless every reader folds the run. Each of them asks that of all the others.
+  constexpr std::size_t kMostReaders = 64;
+  if (editor.count_readers(run.result) > kMostReaders) return false;
   const auto folds = [&](const Node* reader) {
     return reader->op == node.op && linear_of(editor.facts(), *reader) &&
            (!run.shifts() || absorbs_shift(*reader));

@@ -26,7 +26,7 @@ Activated activation_of(const Editor& editor, const std::string& value) {
     const Node* function = editor.producer(operand);
     if (function == nullptr || !is_activation(*function) || editor.only_reader(operand) == nullptr) continue;
     const std::string& x = function->inputs[0];
-    if (other_input(*last, operand) == x && editor.readers(x).size() == 2 && !editor.escapes(x)) {
+    if (other_input(*last, operand) == x && editor.count_readers(x) == 2 && !editor.escapes(x)) {
       return {x, function, true};
     }
   }
@@ -62,7 +62,7 @@ bool split_convolution(Editor& editor, Node& node) {
   const std::int64_t axis = integer(node, "axis", 0);
   if ((axis != 1 && axis != -3) || editor.only_reader(input(node, 0)) == nullptr) return false;
   const auto used = [&](const std::string& name) {
-    return editor.escapes(name) || !editor.readers(name).empty();
+    return editor.escapes(name) || editor.count_readers(name) > 0;
   };
   if (!std::ranges::all_of(node.outputs, used)) return false;
 
