@@ -22,12 +22,14 @@ void Buffer::attach(const runtime::Runtime& ort, std::shared_ptr<backends::Devic
 }
 
 void Buffer::reserve(const Shape& shape) {
+  tensor::check_limits(dtype_, shape);
   const std::size_t bytes = std::max(tensor::byte_count(dtype_, shape), bytes_);
   make_room(bytes, bytes);
 }
 
 void Buffer::reshape(const Shape& shape) {
   const std::size_t bytes = tensor::byte_count(dtype_, shape);
+  if (bytes > host_.capacity) tensor::check_limits(dtype_, shape);
   // Growing by half at least keeps a shape that creeps upwards from allocating every time.
   make_room(bytes, is_borrowed() ? bytes : std::max(bytes, host_.capacity + host_.capacity / 2));
   set_shape(shape);

@@ -104,10 +104,18 @@ std::vector<const ValueSpec*> Ports::select_outputs(std::span<const std::string>
   if (names.empty()) {
     for (const ValueSpec& output : outputs) picked.push_back(&output);
   }
+  const ValueSpec* furthest = nullptr;
   for (const std::string& name : names) {
-    const ValueSpec* output = &outputs[index_of(outputs, name, "output")];
-    if (std::ranges::count(picked, output) > 0)
+    // Many names nearly always come in the model's order, and then none has to be sought.
+    const std::size_t next =
+        picked.empty() ? 0 : static_cast<std::size_t>(picked.back() - outputs.data()) + 1;
+    const bool in_order = next < outputs.size() && outputs[next].name == name;
+    const ValueSpec* output = &outputs[in_order ? next : index_of(outputs, name, "output")];
+    if (furthest == nullptr || output > furthest) {
+      furthest = output;
+    } else if (std::ranges::count(picked, output) > 0) {
       mismatch(*output, fmt::format("output '{}' is asked for twice", name));
+    }
     picked.push_back(output);
   }
   return picked;

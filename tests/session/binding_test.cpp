@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "limits/scoped_limit.hpp"
 #include "support/runtimes.hpp"
 
 namespace ortkit::test {
@@ -74,6 +75,9 @@ TEST_P(Bindings, SurviveAShapeThatCannotBeAllocated) {
   Binding frame = open("relu_any").bind({{"x", {1, 2}}});
   frame.input<float>("x")[1] = 3;
   EXPECT_FINDING(frame.reshape("x", {1LL << 40, 1LL << 40}), Code::limit_exceeded);
+  EXPECT_FINDING(frame.reshape("x", {1LL << 25, 1LL << 25}), Code::limit_exceeded, "tensor_bytes");
+  EXPECT_FINDING(frame.reserve("x", {1LL << 25, 1LL << 25}), Code::limit_exceeded, "tensor_bytes");
+  const test::ScopedLimit lifted("tensor_bytes", 1ULL << 62);
   EXPECT_FINDING(frame.reshape("x", {1LL << 25, 1LL << 25}), Code::out_of_memory);
   EXPECT_FINDING(frame.reserve("x", {1LL << 25, 1LL << 25}), Code::out_of_memory);
   frame.run();
