@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "platform/posix/descriptor.hpp"
+#include "platform/stream.hpp"
 
 // The archives are built with the headers of glibc 2.17, which is older than this flag.
 #if defined(__linux__) && !defined(O_TMPFILE) && (defined(__x86_64__) || defined(__aarch64__))
@@ -18,7 +19,7 @@
 namespace ortkit::platform {
 namespace {
 
-// Reads to the end, unless that is further away than any model or tensor sent through a pipe.
+// Reads to the end, unless that is further away than any text that is read this way.
 bool read_rest(int descriptor, std::string& text) {
   constexpr std::size_t most = std::size_t{1} << 31;
   while (text.size() <= most) {
@@ -56,10 +57,18 @@ FileBytes::FileBytes(const std::filesystem::path& path, Code code) {
       return;
     }
   }
-  auto content = std::make_shared<std::string>();
-  if (!read_rest(file.get(), *content)) throw failure();
-  bytes_ = text::bytes(*content);
-  owner_ = std::move(content);
+  const bool is_device = S_ISCHR(status.st_mode) && ::isatty(file.get()) == 0;
+  StreamBytes content = read_stream(text::utf8(path), [&](std::span<std::byte> room) {
+    ssize_t count = 0;
+    do {
+      count = ::read(file.get(), room.data(), std::min<std::size_t>(room.size(), 1 << 30));
+    } while (count < 0 && errno == EINTR);
+    if (count < 0) throw failure();
+    if (count > 0 && is_device) refuse_endless(text::utf8(path));
+    return static_cast<std::size_t>(count);
+  });
+  bytes_ = content.bytes;
+  owner_ = std::move(content.owner);
 }
 
 std::optional<std::string> read_text(const std::filesystem::path& path) {
