@@ -6,7 +6,10 @@
 #include "cli/parser.hpp"
 #include "cli/session_arguments.hpp"
 #include "cli/supervisor.hpp"
+#include "platform/command_line.hpp"
 #include "platform/console.hpp"
+#include "platform/system.hpp"
+#include "platform/windows.hpp"
 
 namespace ortkit::cli {
 namespace {
@@ -35,8 +38,15 @@ int execute(const std::vector<std::string>& words) {
 }  // namespace ortkit::cli
 
 int main(int argc, char** argv) {
-  const int status = ortkit::cli::execute({argv + 1, argv + argc});
+  namespace platform = ortkit::platform;
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if constexpr (platform::host_os == platform::Os::windows) {
+    platform::windows::prepare_program();
+    words = platform::command_line();  // argv has been through a code page
+  }
+  const int status = ortkit::cli::execute(words);
   // Destructors of globals are skipped: some ONNX Runtime versions crash in them after a backend failed.
   std::fflush(nullptr);
+  if constexpr (platform::host_os == platform::Os::windows) platform::windows::end_program(status);
   std::_Exit(status);
 }

@@ -7,6 +7,8 @@
 namespace ortkit::cli {
 namespace {
 
+constexpr bool on_windows = platform::host_os == platform::Os::windows;
+
 bool continues_path(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '-';
 }
@@ -18,7 +20,7 @@ void hide_folder(std::string& words, const std::string& home) {
     if ((at > 0 && continues_path(words[at - 1]) && !after_colour) ||
         (end < words.size() && continues_path(words[end])))
       continue;
-    words.replace(at, home.size(), "~");
+    words.replace(at, home.size(), on_windows ? "%USERPROFILE%" : "~");
   }
 }
 
@@ -26,7 +28,9 @@ class Anonymiser {
  public:
   Anonymiser() {
     const std::filesystem::path named =
-        (text::path(platform::get_env("HOME").value_or("")) / "").lexically_normal().parent_path();
+        (text::path(platform::get_env(on_windows ? "USERPROFILE" : "HOME").value_or("")) / "")
+            .lexically_normal()
+            .parent_path();
     if (named.is_absolute() && named.has_relative_path())
       homes_ = {text::utf8(named), text::utf8(loader::real_path(named))};
   }

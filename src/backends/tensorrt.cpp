@@ -1,6 +1,7 @@
 #include "backends/attach.hpp"
 #include "backends/profile.hpp"
 #include "base/text.hpp"
+#include "diagnosis/machine/windows.hpp"
 #include "ortkit/error.hpp"
 #include "platform/system.hpp"
 
@@ -88,7 +89,11 @@ class TensorRtProvider final : public ProviderWith<TensorRtProvider, TensorRt> {
       typed["trt_profile_opt_shapes"] = format_bound(options_.profile, &ShapeRange::opt);
       typed["trt_profile_max_shapes"] = format_bound(options_.profile, &ShapeRange::max);
     }
-    return with_raw(std::move(typed), options_.raw);
+    RawOptions all = with_raw(std::move(typed), options_.raw);
+    for (auto& [key, value] : all) {
+      if (key.ends_with("_path")) value = diagnosis::machine::for_narrow_functions(value, "TensorRT");
+    }
+    return all;
   }
 };
 

@@ -25,6 +25,38 @@ std::size_t printable_length(std::string_view text) {
   return point < smallest[length] || point > 0x10ffff || surrogate || reorders ? 0 : length;
 }
 
+constexpr bool on_windows = std::filesystem::path::preferred_separator == '\\';
+
+// Takes a character off UTF-8, or U+FFFD for a byte that starts none. A lone surrogate passes, because a name
+// on Windows may hold one.
+[[maybe_unused]] char32_t take_character(std::string_view& text) {
+  const auto first = static_cast<unsigned char>(text[0]);
+  text.remove_prefix(1);
+  if (first < 0x80) return first;
+  const std::size_t more = first >= 0xf0 ? 3 : first >= 0xe0 ? 2 : 1;
+  if (first < 0xc2 || first > 0xf4 || more > text.size()) return 0xfffd;
+  char32_t point = first & (0x3fU >> more);
+  for (const char next : text.substr(0, more)) {
+    if ((next & 0xc0) != 0x80) return 0xfffd;
+    point = point << 6 | (next & 0x3fU);
+  }
+  text.remove_prefix(more);
+  constexpr char32_t smallest[] = {0, 0x80, 0x800, 0x10000};
+  return point < smallest[more] || point > 0x10ffff ? 0xfffd : point;
+}
+
+// Nothing but leaving the quotes keeps cmd.exe from expanding %NAME%.
+[[maybe_unused]] std::string word_for_cmd(std::string_view text) {
+  std::string result = "\"";
+  std::size_t backslashes = 0;
+  for (const char letter : text) {
+    if (letter == '"' || letter == '%') result.append(backslashes, '\\');
+    backslashes = letter == '\\' ? backslashes + 1 : 0;
+    result += letter == '"' ? "\"\"" : letter == '%' ? "\"^%\"" : std::string(1, letter);
+  }
+  return result.append(backslashes, '\\') + '"';
+}
+
 // How many letters have to be added, dropped, replaced, or swapped with their neighbour.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> before(b.size() + 1);
@@ -46,12 +78,38 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+// On Windows the standard library's own conversions throw on text that is not valid.
 std::string utf8(const std::filesystem::path& path) {
-  const std::u8string text = path.u8string();
-  return {text.begin(), text.end()};
+  const auto& units = path.native();
+  if constexpr (!on_windows) return {units.begin(), units.end()};
+  std::string text;
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    char32_t point = static_cast<char16_t>(units[i]);
+    const char32_t next = static_cast<char16_t>(units[i + 1]);
+    if (point >> 10 == 0x36 && next >> 10 == 0x37) {
+      point = 0x10000 + ((point & 0x3ff) << 10 | (next & 0x3ff));
+      ++i;
+    }
+    const int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    constexpr unsigned leads[] = {0, 0xc0, 0xe0, 0xf0};
+    text += static_cast<char>(leads[more] | point >> 6 * more);
+    for (int shift = 6 * more - 6; shift >= 0; shift -= 6)
+      text += static_cast<char>(0x80 | (point >> shift & 0x3f));
+  }
+  return text;
 }
 
-std::filesystem::path path(std::string_view utf8) { return std::u8string(utf8.begin(), utf8.end()); }
+std::filesystem::path path(std::string_view utf8) {
+  if constexpr (!on_windows) return utf8;
+  using Unit = std::filesystem::path::value_type;
+  std::filesystem::path::string_type units;
+  while (!utf8.empty()) {
+    const char32_t point = take_character(utf8);
+    if (point >= 0x10000) units += static_cast<Unit>(0xd800 + ((point - 0x10000) >> 10));
+    units += static_cast<Unit>(point >= 0x10000 ? 0xdc00 + (point & 0x3ff) : point);
+  }
+  return units;
+}
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blank = " \t\r\n";
@@ -104,9 +162,11 @@ std::string printable(std::string_view text) {
 }
 
 std::string shell_word(std::string_view text) {
-  constexpr std::string_view plain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+  const std::string plain =
+      std::string("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:") +
+      (on_windows ? "\\" : ",@%");
   if (!text.empty() && text.find_first_not_of(plain) == std::string_view::npos) return std::string(text);
+  if constexpr (on_windows) return word_for_cmd(text);
   std::string result = "'";
   for (const char letter : text) result += letter == '\'' ? "'\\''" : std::string(1, letter);
   return result + "'";

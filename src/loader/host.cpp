@@ -8,6 +8,7 @@
 #include "platform/filesystem.hpp"
 #include "platform/library.hpp"
 #include "platform/system.hpp"
+#include "platform/windows.hpp"
 
 namespace ortkit::loader {
 
@@ -20,6 +21,8 @@ Host Host::current() {
 
 Host Host::fresh() {
   Host host{.environment = platform::get_env, .data = platform::user_data_folder()};
+  if constexpr (platform::host_os == platform::Os::windows)
+    host.root = platform::windows::folder().root_path();
   try {
     const Binary self = read_binary(platform::module_path());
     host.format = self.format;
@@ -37,6 +40,7 @@ std::vector<std::string> Host::list(const std::string& name) const {
   std::string value = variable(name).value_or("");
   if (value.empty()) return {};
   if (format == Format::elf) std::ranges::replace(value, ';', ':');
+  if (format == Format::pe) std::erase(value, '"');
   const std::vector<std::string_view> pieces = text::split(value, format == Format::pe ? ';' : ':');
   return {pieces.begin(), pieces.end()};
 }

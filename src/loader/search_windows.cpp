@@ -59,10 +59,11 @@ class WindowsSearch : public Search {
       add(Rule::beside, owner.path.parent_path());
     for (const std::filesystem::path& folder : folders_) add(Rule::search, folder);
     if (!host_.native) return found;
-    add(Rule::system, host_.at("Windows/System32"));
+    add(Rule::system, host_.at("Windows") / "System32");
     add(Rule::system, host_.at("Windows"));
     for (const std::string& entry : host_.list("PATH")) {
-      if (!entry.empty()) add(Rule::library_path, text::path(entry));
+      // A relative entry is the working directory by another name.
+      if (text::path(entry).has_root_directory()) add(Rule::library_path, text::path(entry));
     }
     return found;
   }

@@ -15,6 +15,8 @@ class Library {
   explicit operator bool() const { return handle_ != nullptr; }
   /// The loader's words, if it did not open.
   const std::string& error() const { return error_; }
+  /// Its number for that, on Windows.
+  int error_number() const { return error_number_; }
 
   /// Null if there is no such function.
   template <class Function>
@@ -27,6 +29,7 @@ class Library {
 
   void* handle_ = nullptr;
   std::string error_;
+  int error_number_ = 0;
 };
 
 /// The paths of the libraries that this process has loaded, in load order.

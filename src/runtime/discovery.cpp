@@ -12,6 +12,7 @@
 #include "ortkit/error.hpp"
 #include "platform/filesystem.hpp"
 #include "platform/system.hpp"
+#include "platform/windows.hpp"
 #include "runtime/preload.hpp"
 
 namespace ortkit::runtime {
@@ -75,6 +76,30 @@ loader::Host surroundings() {
   return {.format = format, .environment = platform::get_env, .data = platform::user_data_folder()};
 }
 
+[[maybe_unused]] void add_posix_places(const loader::Host& host, std::vector<Place>& places) {
+  for (const fs::path& prefix : machine::absolute_entries(host, "CONDA_PREFIX"))
+    places.push_back({prefix / "lib", "conda"});
+  for (const fs::path& folder : machine::absolute_entries(host, "LD_LIBRARY_PATH"))
+    places.push_back({folder, "LD_LIBRARY_PATH"});
+  for (const char* folder : {"/usr/local/lib", "/usr/local/lib64", "/usr/lib/x86_64-linux-gnu",
+                             "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/lib"}) {
+    places.push_back({folder, "the system"});
+  }
+}
+
+// Windows has an old onnxruntime.dll of its own, in a folder that is always on PATH.
+[[maybe_unused]] void add_windows_places(const loader::Host& host, const fs::path& windows,
+                                         std::vector<Place>& places) {
+  for (const fs::path& prefix : machine::absolute_entries(host, "CONDA_PREFIX"))
+    places.push_back({prefix / "Library" / "bin", "conda"});
+  const auto spelling = [](const fs::path& folder) {
+    return text::lower(text::utf8(loader::real_path(folder) / ""));
+  };
+  for (const fs::path& folder : machine::absolute_entries(host, "PATH")) {
+    if (!spelling(folder).starts_with(spelling(windows))) places.push_back({folder, "PATH"});
+  }
+}
+
 }  // namespace
 
 std::vector<fs::path> python_package_folders() { return machine::python_package_folders(surroundings()); }
@@ -93,26 +118,31 @@ std::vector<Place> runtime_places(std::span<const fs::path> search) {
   places.push_back(
       {module.filename() == "bin" ? module.parent_path() / ORTKIT_LIBDIR / "ortkit" : module / "ortkit",
        "bundled", Place::Kind::default_runtime});
+  if constexpr (platform::host_os == platform::Os::windows) {  // where DLLs are shipped there
+    places.push_back({module, "beside ortkit"});
+    const fs::path program = platform::executable_path().parent_path();
+    if (loader::real_path(program) != module) places.push_back({program, "beside the program"});
+  }
   if (const fs::path managed = machine::managed_folder(host); !managed.empty())
     places.push_back({managed / "onnxruntime/capi", "ortkit doctor --fix"});
   for (const fs::path& folder : python_package_folders())
     places.push_back({folder / "onnxruntime/capi", "Python", Place::Kind::python});
-  for (const fs::path& prefix : machine::absolute_entries(host, "CONDA_PREFIX"))
-    places.push_back({prefix / "lib", "conda"});
-  for (const fs::path& folder : machine::absolute_entries(host, "LD_LIBRARY_PATH"))
-    places.push_back({folder, "LD_LIBRARY_PATH"});
-  for (const char* folder : {"/usr/local/lib", "/usr/local/lib64", "/usr/lib/x86_64-linux-gnu",
-                             "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/lib"}) {
-    places.push_back({folder, "the system"});
+  if constexpr (platform::host_os == platform::Os::windows) {
+    add_windows_places(host, platform::windows::folder(), places);
+  } else {
+    add_posix_places(host, places);
   }
+  for (Place& place : places) place.folder.make_preferred();
   return places;
 }
 
 fs::path runtime_in(const fs::path& folder) {
-  const std::vector<fs::path> found = loader::entries_of(
-      folder, platform::host_os == platform::Os::windows ? "onnxruntime.dll" : "libonnxruntime.");
+  if constexpr (platform::host_os == platform::Os::windows) {
+    std::error_code ignored;
+    return fs::is_regular_file(folder / "onnxruntime.dll", ignored) ? folder / "onnxruntime.dll" : fs::path();
+  }
   fs::path newest;
-  for (const fs::path& file : found) {
+  for (const fs::path& file : loader::entries_of(folder, "libonnxruntime.")) {
     std::error_code ignored;
     if (file.extension() == ".a" || !fs::is_regular_file(file, ignored)) continue;
     if (newest.empty() || numbers_in_name(file) > numbers_in_name(newest)) newest = file;

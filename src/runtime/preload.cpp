@@ -7,6 +7,7 @@
 #include "diagnosis/machine/checks.hpp"
 #include "platform/filesystem.hpp"
 #include "platform/library.hpp"
+#include "runtime/load_failure.hpp"
 
 namespace ortkit::runtime {
 namespace {
@@ -49,6 +50,8 @@ Runtime& load_runtime(const std::filesystem::path& library, const SessionOptions
 void preload(std::span<const std::filesystem::path> libraries, const SessionOptions& options) {
   for (const std::filesystem::path& path : libraries) {
     const platform::Library library(fs::absolute(path));
+    // No file shows this, and the load that then fails would name another library.
+    if (library.error_number() == failed_to_start) throw Error(load_failure(path, library));
     const LogLevel level = library ? LogLevel::info : LogLevel::warning;
     if (!options.log || level < options.log_level) continue;
     try {

@@ -13,7 +13,7 @@ namespace ortkit::runtime {
 Runtime& load_runtime(const std::filesystem::path& library, const SessionOptions& options);
 
 /// Opens libraries by their full paths, and reports each to the options' log. One that does not open is left
-/// for whoever needs it to fail on.
+/// for whoever needs it to fail on, unless its own start-up code refuses: that throws.
 void preload(std::span<const std::filesystem::path> libraries, const SessionOptions& options);
 
 }  // namespace ortkit::runtime

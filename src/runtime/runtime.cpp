@@ -13,6 +13,7 @@
 #include "platform/filesystem.hpp"
 #include "platform/library.hpp"
 #include "platform/system.hpp"
+#include "runtime/load_failure.hpp"
 #include "runtime/log.hpp"
 
 namespace ortkit::runtime {
@@ -23,19 +24,14 @@ std::atomic<Runtime*> the_bridge_owner = nullptr;
 const OrtApiBase& open_library(const std::filesystem::path& path) {
   const std::string file = text::utf8(path.filename());
   const platform::Library library(path);
-  if (!library) {
-    throw Error({.code = Code::library_invalid,
-                 .subject = file,
-                 .summary = fmt::format("'{}' cannot be loaded", text::utf8(path)),
-                 .evidence = {library.error()}});
-  }
+  if (!library) throw Error(load_failure(path, library));
   auto* entry = library.find<decltype(OrtGetApiBase)>("OrtGetApiBase");
   if (entry == nullptr) {
     throw Error(
         {.code = Code::runtime_not_found,
          .subject = file,
          .summary = fmt::format("'{}' is not ONNX Runtime: it has no OrtGetApiBase", text::utf8(path)),
-         .fix = {"name the core library, such as libonnxruntime.so"}});
+         .fix = {"name the core library, such as libonnxruntime.so or onnxruntime.dll"}});
   }
   return *entry();
 }

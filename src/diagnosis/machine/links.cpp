@@ -120,6 +120,9 @@ class Investigator {
     for (const Source& source : survey_.sources)
       std::ranges::copy(source.folders, std::back_inserter(folders));
     std::ranges::copy(cached_folders_, std::back_inserter(folders));
+    // People put DLLs there, because other programs do load them from it.
+    if (std::error_code ignored; host_.native && host_.format == loader::Format::pe)
+      folders.push_back(fs::current_path(ignored));
     std::vector<fs::path> found;
     std::set<fs::path> seen;
     for (const fs::path& folder : folders) {

@@ -14,10 +14,27 @@ using loader::entries_of;
 // The file holds this, and the folder's name on the next line.
 constexpr std::string_view pointer_header = "ortkit packages 1\n";
 
+std::vector<fs::path> windows_python_prefixes(const loader::Host& host) {
+  std::vector<fs::path> prefixes;
+  for (const fs::path& roaming : absolute_entries(host, "APPDATA"))
+    prefixes = entries_of(roaming / "Python", "Python3");  // pip install --user
+  std::ranges::reverse(prefixes);
+  for (const fs::path& folder : absolute_entries(host, "PATH")) {
+    const fs::path own = (folder / "").parent_path();
+    const fs::path prefix = own.filename() == "Scripts" ? own.parent_path() : own;
+    // The python.exe that only opens the Store has no library.
+    if (!loader::is_present(folder / "python.exe") || !loader::is_folder(prefix / "Lib")) continue;
+    prefixes.push_back(prefix);
+    break;
+  }
+  return prefixes;
+}
+
 std::vector<fs::path> python_prefixes(const loader::Host& host) {
   std::vector<fs::path> prefixes = absolute_entries(host, "VIRTUAL_ENV");
   if (prefixes.empty()) prefixes = absolute_entries(host, "CONDA_PREFIX");
   if (!prefixes.empty()) return prefixes;
+  if (host.format == loader::Format::pe) return windows_python_prefixes(host);
   for (const fs::path& home : absolute_entries(host, "HOME")) prefixes.push_back(home / ".local");
   for (const fs::path& bin : absolute_entries(host, "PATH")) {
     if (!loader::is_present(bin / "python3")) continue;
@@ -60,6 +77,11 @@ void add_toolkits(const loader::Host& host, std::vector<Source>& sources) {
     for (const fs::path& prefix : entries_of(host.at(parent), start))
       sources.push_back(prefix_source("a toolkit", prefix));
   }
+  // cuDNN's installer for Windows makes a folder for each CUDA release.
+  for (const fs::path& release : entries_of(host.at("/Program Files/NVIDIA/CUDNN"), "v")) {
+    for (const fs::path& folder : entries_of(release / "bin"))
+      sources.push_back({"cuDNN's installer", folder, {folder, folder / "x64"}});
+  }
 }
 
 }  // namespace
@@ -67,7 +89,8 @@ void add_toolkits(const loader::Host& host, std::vector<Source>& sources) {
 std::vector<fs::path> absolute_entries(const loader::Host& host, const std::string& variable) {
   std::vector<fs::path> paths;
   for (const std::string& entry : host.list(variable)) {
-    if (text::path(entry).is_absolute()) paths.push_back(text::path(entry));
+    const bool on_a_share = host.format == loader::Format::pe && entry.starts_with(R"(\\)");
+    if (text::path(entry).is_absolute() || on_a_share) paths.push_back(text::path(entry));
   }
   return paths;
 }
@@ -76,7 +99,8 @@ std::vector<fs::path> python_package_folders(const loader::Host& host) {
   if (auto named = absolute_entries(host, "ORTKIT_PYTHON_PATH"); !named.empty()) return named;
   std::vector<fs::path> folders;
   for (const fs::path& prefix : python_prefixes(host)) {
-    folders.push_back(prefix / "Lib/site-packages");
+    folders.push_back(prefix / "Lib" / "site-packages");
+    if (host.format == loader::Format::pe) folders.push_back(prefix / "site-packages");
     for (const fs::path& version : entries_of(prefix / "lib", "python3")) {
       folders.push_back(version / "site-packages");
       folders.push_back(version / "dist-packages");
@@ -130,6 +154,8 @@ std::vector<Source> library_sources(const loader::Host& host, const fs::path& ne
 
   std::vector<fs::path> seen;
   for (Source& source : sources) {
+    source.home.make_preferred();
+    for (fs::path& folder : source.folders) folder.make_preferred();
     std::erase_if(source.folders, [&](const fs::path& folder) {
       if (!loader::is_folder(folder)) return true;
       seen.push_back(loader::real_path(folder));

@@ -170,7 +170,12 @@ std::vector<fs::path> preload_order(const loader::Tree& tree) {
     for (const Link& link : node.links) {
       if (link.outcome != Link::Outcome::found) continue;
       const loader::Rule rule = link.trail.back().rule;
-      if (rule == loader::Rule::search || rule == loader::Rule::package)
+      // Left to itself, Windows would take a DLL from the working directory rather than from PATH, and a
+      // delay-loaded one from System32 rather than from beside its user.
+      const bool could_lose = node.binary->format == loader::Format::pe &&
+                              (rule == loader::Rule::library_path ||
+                               (rule == loader::Rule::beside && link.need.when != loader::Need::When::load));
+      if (rule == loader::Rule::search || rule == loader::Rule::package || could_lose)
         add_with_needs(tree, link.target, seen, order);
     }
   }
