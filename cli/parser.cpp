@@ -66,6 +66,7 @@ void apply_limits(std::span<const std::string> settings) {
 
 Command* parse(const std::vector<std::string>& words, Common& common, Report& report) {
   CLI::App app("Runs ONNX models on the backend that you ask for, or says exactly why not.", "ortkit");
+  app.allow_windows_style_options(false);  // a path may start with a slash there too
   app.set_version_flag("--version", "ortkit " ORTKIT_VERSION);
   app.add_flag("--json", common.json)->group("");
   app.require_subcommand(0, 1);

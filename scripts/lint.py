@@ -17,7 +17,10 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build/lint"
+# Only a build for Windows compiles these, so `make lint-windows` names that one.
+FOR_WINDOWS = ("src/platform/windows/", "tests/windows/")
+ON_WINDOWS = os.environ.get("ORTKIT_LINT_TARGET") == "windows-x64"
+BUILD = ROOT / ("build/windows-x64" if ON_WINDOWS else "build/lint")
 TOOLS = Path(sys.executable).parent
 CACHE = Path(os.environ["ORTKIT_DEPS"]) / "lint-cache"
 
@@ -88,13 +91,14 @@ def main() -> bool:
     if options.format:
         tool("ruff", "check", "--quiet", "--fix-only", on=python)
         return tool("ruff", "format", "--quiet", on=python) and tool("clang-format", "-i", on=native)
+    compiled = [name for name in native if name.startswith(FOR_WINDOWS) == ON_WINDOWS]
     typed = [name for name in python if not name.startswith("tests/")]
     verdicts = {
         "clang-format": tool("clang-format", "--dry-run", "--Werror", on=native),
         "ruff": tool("ruff", "check", "--quiet", on=python)
         and tool("ruff", "format", "--quiet", "--diff", on=python),
         "mypy": tool("mypy", f"--cache-dir={CACHE / 'mypy'}", on=typed),
-        "clang-tidy": tidy([name for name in native if name.endswith((".cpp", ".c"))]),
+        "clang-tidy": tidy([name for name in compiled if name.endswith((".cpp", ".c"))]),
     }
     print(", ".join(f"{name} {'ok' if passed else 'FAILED'}" for name, passed in verdicts.items()))
     return all(verdicts.values())

@@ -11,6 +11,7 @@
 #include "diagnosis/machine/install.hpp"
 #include "diagnosis/machine/links.hpp"
 #include "diagnosis/machine/system.hpp"
+#include "diagnosis/machine/windows.hpp"
 #include "platform/filesystem.hpp"
 
 namespace ortkit::diagnosis::machine {
@@ -130,6 +131,7 @@ void prepare(const loader::Tree& tree, Verdict& verdict) {
       if (link.failed() && needed) verdict.complete = false;
     }
   }
+  refuse_unsafe_dlls(tree, verdict);
   verdict.cudnn = cudnn_in(tree);
   verdict.preloaded = preload_order(tree);
   // What cannot load whole is left out: opening it would fail, or crash on a damaged file beneath it.
@@ -180,7 +182,7 @@ Verdict check_runtime(const loader::Host& host, const Setup& setup) {
           {.code = Code::runtime_not_found,
            .subject = core.file(),
            .summary = fmt::format("'{}' is not ONNX Runtime: it has no OrtGetApiBase", text::utf8(core.path)),
-           .fix = {"name the core library, such as libonnxruntime.so"}});
+           .fix = {"name the core library, such as libonnxruntime.so or onnxruntime.dll"}});
     }
     if (release && *release < loader::Version{1, oldest_runtime, 0}) {
       verdict.findings.push_back(

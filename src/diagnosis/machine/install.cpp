@@ -100,7 +100,8 @@ Finding not_built(const loader::Host& host, const Setup& setup) {
                   .fix = fix_step(host, backend)};
   if (setup.built_in == false) finding.evidence.emplace_back("it does not list that provider");
   const auto replace_wheel = [&](std::string_view wheel) {
-    finding.fix.push_back(fmt::format("pip uninstall --yes onnxruntime; pip install {}", wheel));
+    finding.fix.push_back(fmt::format("pip uninstall --yes onnxruntime{} pip install {}",
+                                      host.format == loader::Format::pe ? " &&" : ";", wheel));
   };
   const auto only_on = [&](std::string_view system) {
     finding.summary = fmt::format("the {} backend exists only on {}", backend, system);

@@ -6,6 +6,8 @@
 
 #include "base/text.hpp"
 #include "loader/search.hpp"
+#include "platform/system.hpp"
+#include "platform/windows.hpp"
 
 namespace ortkit::diagnosis::machine {
 namespace {
@@ -92,7 +94,10 @@ std::string describe(const JetPack& jetpack) {
                      jetpack.cudnn, jetpack.tensorrt);
 }
 
-std::string system_name(const loader::Host& host) { return release_field(host, "PRETTY_NAME"); }
+std::string system_name(const loader::Host& host) {
+  if constexpr (platform::host_os == platform::Os::windows) return platform::windows::name();
+  return release_field(host, "PRETTY_NAME");
+}
 
 bool in_container(const loader::Host& host) {
   return loader::is_present(host.at("/.dockerenv")) || loader::is_present(host.at("/run/.containerenv")) ||
