@@ -22,9 +22,10 @@ Error failure_in_flight() {
                   .summary = "a count or length is larger than memory can hold",
                   .evidence = {error.what()}});
   } catch (const std::exception& error) {
-    return Error({.subject = "ortkit", .summary = "an unexpected exception", .evidence = {error.what()}});
+    return Error(
+        Finding{.subject = "ortkit", .summary = "an unexpected exception", .evidence = {error.what()}});
   } catch (...) {
-    return Error({.subject = "ortkit", .summary = "an unexpected exception"});
+    return Error(Finding{.subject = "ortkit", .summary = "an unexpected exception"});
   }
 }
 
