@@ -14,6 +14,12 @@ else()
   target_compile_options(ortkit_dependencies INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wa,-mbig-obj>)
   # No DLL of MinGW's has to be shipped.
   target_link_options(ortkit_dependencies INTERFACE -static LINKER:--stack,8388608)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # Without futexes, this libstdc++ notifies outside its lock. So its own semaphore can miss a release, and
+    # ~stop_callback then waits for ever. The choice changes std::stop_token, so users of the C++ API share it.
+    target_compile_definitions(ortkit_dependencies INTERFACE _GLIBCXX_USE_POSIX_SEMAPHORE=1)
+    target_compile_definitions(ortkit INTERFACE _GLIBCXX_USE_POSIX_SEMAPHORE=1)
+  endif()
 endif()
 
 # File properties for both binaries, and the command's manifest.

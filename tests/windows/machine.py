@@ -20,14 +20,14 @@ def unix(path):
     return Path(path[2:].replace("\\", "/"))
 
 
-def wine(*command, env=None, **options):
+def wine(*command, env=None, timeout=180, **options):
     """Runs a Windows program. Paths among the arguments and variables are spelt as Windows does."""
 
     def spelt(word):
         return dos(word) if isinstance(word, Path) else word
 
     env = {name: spelt(value) for name, value in (env or {}).items()}
-    return run(ROOT / "scripts/wine", *map(spelt, command), env=env, **options)
+    return run(ROOT / "scripts/wine", *map(spelt, command), env=env, timeout=timeout, **options)
 
 
 def link(source, folder):

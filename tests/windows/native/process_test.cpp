@@ -2,7 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include <condition_variable>
+#include <mutex>
 #include <random>
+#include <thread>
 
 #include "base/text.hpp"
 #include "platform/command_line.hpp"
@@ -132,6 +135,21 @@ TEST(WindowsChild, ThatDiesLeavesNoScratchFolder) {
   std::error_code error;
   for (int wait = 0; wait < 600 && !fs::is_empty(parent, error); ++wait) ::Sleep(100);
   EXPECT_TRUE(fs::is_empty(parent, error));
+}
+
+// cmake/windows.cmake says why this could hang.
+TEST(WindowsThreads, WakeWhenAskedToStop) {
+  int woken = 0;
+  for (int round = 0; round < 300; ++round) {
+    const std::jthread waiter([&](const std::stop_token& stop) {
+      std::mutex mutex;
+      std::unique_lock lock(mutex);
+      std::condition_variable_any().wait(lock, stop, [] { return false; });
+      ++woken;
+    });
+    std::this_thread::yield();
+  }
+  EXPECT_EQ(woken, 300);
 }
 
 TEST(WindowsEnvironment, TellsEmptyFromUnsetAndHoldsAnyText) {
