@@ -9,7 +9,8 @@ from harness import DEPS, ROOT, run
 
 BUILD = ROOT / "build/windows-x64"
 RUNTIMES = DEPS / "windows-x64/runtimes"
-SYSTEM32 = DEPS / "wine/drive_c/windows/system32"
+PREFIX = DEPS / "wine"
+SYSTEM32 = PREFIX / "drive_c/windows/system32"
 
 
 def dos(path):
@@ -27,6 +28,7 @@ def wine(*command, env=None, timeout=180, **options):
         return dos(word) if isinstance(word, Path) else word
 
     env = {name: spelt(value) for name, value in (env or {}).items()}
+    env["ORTKIT_WINE_PREFIX"] = PREFIX
     return run(ROOT / "scripts/wine", *map(spelt, command), env=env, timeout=timeout, **options)
 
 
