@@ -25,6 +25,10 @@ void conclude_with(std::vector<Finding> findings, Report& report) {
   report.findings = std::move(findings);
 }
 
+std::string key_of(const Finding& finding) {
+  return fmt::format("{} {}", to_string(finding.code), finding.subject);
+}
+
 void report_notes(const std::vector<std::string>& notes, Report& report) {
   for (const std::string& line : notes)
     report.line("{} {}", paint("note:", Style::yellow), text::printable(line));
@@ -70,6 +74,32 @@ void report_gpus(const Examination& examination, Report& report) {
   }
 }
 
+// A damaged bundle fails the examination even if every backend ran: the next model may need what was lost.
+std::vector<Finding> report_bundles(const Examination& examination, std::set<std::string>& shown,
+                                    Report& report) {
+  Json& list = report.fields["bundles"] = Json::array();
+  std::vector<Finding> all;
+  for (const auto& [folder, manifest, verdict] : examination.bundles) {
+    list.push_back({{"folder", text::utf8(folder)},
+                    {"status", verdict.findings.empty() ? "ok" : "failed"},
+                    {"target", manifest ? Json(manifest->target) : Json()},
+                    {"backends", manifest ? Json(manifest->backends) : Json::array()},
+                    {"findings", to_json(verdict.findings)},
+                    {"notes", verdict.notes}});
+    const std::string contents =
+        manifest ? fmt::format(" ({} for {})", text::join(manifest->backends), manifest->target) : "";
+    report.line("\nbundle {}: {}", text::printable(text::utf8(folder) + contents),
+                verdict.findings.empty() ? "its libraries match the manifest" : paint("damaged", Style::red));
+    report.text += render(verdict.findings);
+    report_notes(verdict.notes, report);
+    for (const Finding& finding : verdict.findings) {
+      shown.insert(key_of(finding));
+      all.push_back(finding);
+    }
+  }
+  return all;
+}
+
 Json health_json(const BackendHealth& health) {
   Json entry{{"backend", health.backend},
              {"status", name_of(health.status)},
@@ -109,7 +139,7 @@ void report_details(const BackendHealth& health, std::set<std::string>& shown, R
   }
   std::vector<std::string> repeated;
   for (const Finding& finding : health.verdict.findings) {
-    if (shown.insert(fmt::format("{} {}", to_string(finding.code), finding.subject)).second) {
+    if (shown.insert(key_of(finding)).second) {
       details += render({&finding, 1});
     } else {
       repeated.push_back(text::printable(finding.subject));
@@ -178,6 +208,8 @@ void report_examination(const Examination& examination, bool asked, Report& repo
   report.line("ortkit {} on {}", ORTKIT_VERSION, text::printable(examination.system));
   report_gpus(examination, report);
   report_runtimes(examination, report);
+  std::set<std::string> shown;
+  const std::vector<Finding> damage = report_bundles(examination, shown, report);
 
   Json& list = report.fields["backends"] = Json::array();
   std::vector<std::vector<std::string>> rows{{"backend", "status", ""}};
@@ -191,7 +223,6 @@ void report_examination(const Examination& examination, bool asked, Report& repo
   report.line("");
   report.table(rows);
 
-  std::set<std::string> shown;
   bool abridged = false;
   for (const BackendHealth& health : examination.backends) {
     const bool absent =
@@ -200,6 +231,10 @@ void report_examination(const Examination& examination, bool asked, Report& repo
     abridged |= absent;
   }
   if (abridged) report.line("\nFor how to get a backend that is not built: ortkit doctor --backend NAME");
+  std::erase_if(decisive, [&](const Finding& finding) {
+    return std::ranges::count(damage, finding.subject, &Finding::subject) > 0;
+  });
+  decisive.insert(decisive.begin(), damage.begin(), damage.end());
   conclude_with(std::move(decisive), report);
 }
 

@@ -1,15 +1,19 @@
-/* ortkit's C API, for C and for whatever can call C. A program built against it runs with every later
- * release.
+/* ortkit's C API. A program that is built against it runs with every later release.
  *
- * Handles.   Each is opaque, and is freed by its own ortkit_*_free, which takes NULL too. They can be freed
- * in any order. A session, and any handle passed as const, may be used by several threads at once. Failures.
+ * Handles are opaque. Each is freed by its own ortkit_*_free, which takes NULL too, in any order. A session,
+ * and any handle that is passed as const, may be used by several threads at once.
+ *
  * A function that can fail returns a status, and its last parameter is `error`. Unless that is NULL, it
  * receives a report to free on failure, and NULL on success. Other results are NULL or 0 on failure. Nothing
- * throws, prints or exits. Arguments. NULL is ORTKIT_OPTION_INVALID unless a comment allows it, or it is an
- * array of length 0. A function without a status returns NULL or 0 for it, and for an index past the end.
- * Text.      It is UTF-8 on every system, paths included, and ends with a zero byte.
- * Records.   The structs here are only ever made by the library. They and all returned text last as long as
- * the handle that gave them. Later releases may append members, and add constants.
+ * throws, prints or exits.
+ *
+ * A NULL argument is ORTKIT_OPTION_INVALID, unless a comment allows it or it is an array of length 0. A
+ * function without a status returns NULL or 0 for one, and for an index past the end.
+ *
+ * Text is UTF-8 on every system, paths included, and ends with a zero byte.
+ *
+ * Only the library makes the structs here. They, and all text that it returns, last as long as the handle
+ * that gave them. Later releases may append members, and add constants.
  */
 #ifndef ORTKIT_ORTKIT_H
 #define ORTKIT_ORTKIT_H
@@ -310,6 +314,7 @@ ORTKIT_C_API const ortkit_node* ortkit_placement_node(const ortkit_placement* pl
 ORTKIT_C_API void ortkit_placement_free(ortkit_placement* placement);
 
 /* ---- Bindings ----
+ *
  * Buffers that are allocated once and reused, for one thread at a time. Inputs and outputs have the session's
  * indices. An input's buffer and shape last until the next reshape, reserve or set, and an output's until
  * those or the next run. Those of a carried input last until the next run too.
@@ -368,6 +373,7 @@ ORTKIT_C_API size_t ortkit_binding_allocations(const ortkit_binding* binding);
 ORTKIT_C_API void ortkit_binding_free(ortkit_binding* binding);
 
 /* ---- Doctor and explain ----
+ *
  * These load no library. What they find is their result, in `report`, and the status is ORTKIT_OK all the
  * same.
  */

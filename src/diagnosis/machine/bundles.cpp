@@ -30,6 +30,13 @@ bool is_open_to_all(const fs::path& folder) {
   return permissions != fs::perms::unknown && (permissions & marks) == marks;
 }
 
+// These belong to no one application, and have thousands of entries to look through.
+bool is_the_systems(const fs::path& folder) {
+  const bool multiarch =
+      folder.parent_path() == "/usr/lib" && text::contains(text::utf8(folder.filename()), "-linux-");
+  return multiarch || folder == "/usr/bin" || folder == "/usr/lib" || folder == "/usr/lib64";
+}
+
 std::optional<Finding> damage_to(const fs::path& folder, const Manifest::File& listed, bool read_whole) {
   const fs::path path = folder / text::path(listed.name);
   const auto damage = [&](Code code, const std::string& problem) {
@@ -90,7 +97,7 @@ std::vector<fs::path> shipped_bundles() {
     homes.push_back(module);
   std::vector<fs::path> bundles;
   for (const fs::path& home : homes) {
-    if (!home.is_absolute() || is_open_to_all(home)) continue;
+    if (!home.is_absolute() || is_the_systems(home) || is_open_to_all(home)) continue;
     add_if_bundle(home, bundles);
     for (const fs::path& entry : loader::entries_of(home)) add_if_bundle(entry, bundles);
   }

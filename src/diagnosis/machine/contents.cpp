@@ -48,7 +48,9 @@ void add_provider_needs(const Binary& binary, std::vector<loader::Need>& needs) 
     const LibraryName named = identify_library(word);
     if (is_file_name(word) && named.release && named.stem == "cudnn") add(word, When::first_use);
     if (is_file_name(word) && named.release && named.stem == "nvinfer_plugin") add(word, When::optional);
-    if (is_file_name(word) && named.release == cuda && named.stem == "nvrtc") add(word, When::optional);
+    // On Windows it has CUDA's runtime inside, but its front end to cuDNN opens the DLL.
+    if (is_file_name(word) && named.release == cuda && (named.stem == "nvrtc" || named.stem == "cudart"))
+      add(word, When::optional);
   }
   for (const std::string& word : words) {
     if (word.starts_with("cuDNN is unavailable"))

@@ -54,14 +54,18 @@ RuntimeCopy describe_copy(const loader::Host& host, const std::filesystem::path&
 std::vector<RuntimeCopy> find_copies(const loader::Host& host, const SessionOptions& options,
                                      const std::vector<BackendHealth>& backends) {
   std::vector<RuntimeCopy> copies;
-  const auto add = [&](const std::filesystem::path& path, const std::string& found_in) {
-    if (!path.empty() && std::ranges::count(copies, path, &RuntimeCopy::path) == 0)
-      copies.push_back(describe_copy(host, path, found_in));
+  const auto add = [&](const std::filesystem::path& path, const std::string& found_in, bool outranks_fix) {
+    if (path.empty() || std::ranges::count(copies, path, &RuntimeCopy::path) > 0) return;
+    copies.push_back(describe_copy(host, path, found_in));
+    copies.back().outranks_fix = outranks_fix;
   };
-  for (const runtime::Place& place : runtime::runtime_places(options.search))
-    add(loader::real_path(runtime::runtime_in(place.folder)), place.rule);
+  const std::vector<runtime::Place> places = runtime::runtime_places(options.search);
+  const auto last_shipped =
+      std::ranges::find(places.rbegin(), places.rend(), true, &runtime::Place::is_shipped);
+  for (auto place = places.begin(); place != places.end(); ++place)
+    add(loader::real_path(runtime::runtime_in(place->folder)), place->rule, place < last_shipped.base());
   for (const BackendHealth& backend : backends)
-    add(backend.runtime, options.runtime.empty() ? "ORT_DYLIB_PATH" : "--runtime");
+    add(backend.runtime, options.runtime.empty() ? "ORT_DYLIB_PATH" : "--runtime", true);
   return copies;
 }
 
@@ -98,6 +102,12 @@ class Examiner {
       progress(fmt::format("trying {}", backend.name()));
       result.backends.push_back(examine_one(backend));
     }
+    for (const std::filesystem::path& folder : machine::bundles_in_use(options_.runtime, options_.search)) {
+      progress("checking the bundle's files");
+      result.bundles.push_back(machine::check_bundle(folder));
+    }
+    for (BackendHealth& health : result.backends)
+      machine::blame_bundle(health.runtime.parent_path(), health.verdict.findings);
     result.runtimes = find_copies(host_, options_, result.backends);
     return result;
   }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "diagnosis/machine/bundles.hpp"
 #include "diagnosis/machine/verdict.hpp"
 #include "tools/doctor/probe.hpp"
 
@@ -16,6 +17,7 @@ struct RuntimeCopy {
   std::filesystem::path path{};
   std::string version{};  ///< Empty if the file does not say.
   std::string found_in{};
+  bool outranks_fix = false;             ///< It is found before anything that --fix installs.
   std::vector<std::string> providers{};  ///< The provider libraries beside it: "cuda", "tensorrt".
   std::optional<int> cuda{};             ///< The release that its CUDA provider is built for.
 };
@@ -36,6 +38,7 @@ struct Examination {
   std::string kernel_driver{};
   std::optional<diagnosis::machine::DriverAnswer> driver{};
   std::vector<BackendHealth> backends{};
+  std::vector<diagnosis::machine::BundleHealth> bundles{};
 };
 
 /// Examines each of `options.backends` by itself. Nothing is loaded into this process. With a `limit`, it

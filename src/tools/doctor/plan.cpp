@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "diagnosis/gpu_wheels.hpp"
 #include "diagnosis/libraries.hpp"
 #include "diagnosis/machine/places.hpp"
 #include "diagnosis/machine/system.hpp"
@@ -25,7 +26,7 @@ struct WheelSet {
 std::vector<WheelSet> wheel_sets() {
   return {{13,
            {{75}, {80}, {86}, {89}, {90, false, 'a'}, {120, false, 'a'}},
-           {{"onnxruntime-gpu", "1.32.0", 251'392'134},
+           {{"onnxruntime-gpu", std::string(diagnosis::gpu_wheel_for(13)), 251'392'134},
             {"nvidia-cuda-runtime", "13.0.96", 2'243'632},
             {"nvidia-cuda-nvrtc", "13.0.88", 90'215'200},
             {"nvidia-cublas", "13.1.0.3", 423'133'236},
@@ -36,7 +37,7 @@ std::vector<WheelSet> wheel_sets() {
            {"tensorrt-cu13-libs", "10.15.1.29", 4'000'000'000, true}},
           {12,
            {{60}, {70}, {75}, {80}, {86}, {90, false, 'a'}, {90, true}},
-           {{"onnxruntime-gpu", "1.26.0", 276'956'564},
+           {{"onnxruntime-gpu", std::string(diagnosis::gpu_wheel_for(12)), 276'956'564},
             {"nvidia-cuda-runtime-cu12", "12.8.90", 954'765},
             {"nvidia-cuda-nvrtc-cu12", "12.8.93", 88'040'029},
             {"nvidia-cublas-cu12", "12.8.4.1", 594'346'921},
@@ -134,8 +135,7 @@ std::optional<Plan> plan_repair(const loader::Host& host, const Examination& exa
   // A runtime that is found before ours stays in use, so its release is the one to supply.
   const auto used = std::ranges::find(examination.runtimes, health.runtime, &RuntimeCopy::path);
   const std::optional<int> wanted = used == examination.runtimes.end() ? std::nullopt : used->cuda;
-  const bool stays =
-      named || (wanted && (used->found_in == "a search folder" || used->found_in == "bundled"));
+  const bool stays = named || (wanted && used->outranks_fix);
   const auto set = stays ? std::ranges::find(sets, wanted.value_or(0), &WheelSet::cuda) : sets.begin();
   if (set == sets.end()) {
     throw Error({.code = Code::option_invalid,

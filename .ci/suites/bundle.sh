@@ -1,0 +1,2 @@
+# Bundles of generated libraries and of real packages, and the C manual's programs.
+make test-bundle

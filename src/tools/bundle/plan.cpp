@@ -1,0 +1,185 @@
+#include "tools/bundle/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backends/attach.hpp"
+#include "base/finding.hpp"
+#include "base/text.hpp"
+#include "diagnosis/libraries.hpp"
+#include "diagnosis/machine/bundles.hpp"
+#include "platform/filesystem.hpp"
+#include "tools/bundle/packages.hpp"
+
+namespace ortkit::tools::bundle {
+namespace {
+
+using diagnosis::machine::Manifest;
+
+// A DLL that a backend cannot do without, though nothing fails to load for want of it.
+void require_dll(Gatherer& gatherer, const std::string& name, const std::vector<fs::path>& folders,
+                 const std::string& backend) {
+  if (gatherer.find(name) != nullptr) return;
+  Finding missing{
+      .code = Code::library_missing,
+      .subject = name,
+      .summary = fmt::format("{} will need, once it runs, {}, which was not found", backend, name),
+      .fix = {"take it from the package that the runtime came in, and name its folder with --search"}};
+  for (const fs::path& folder : folders) {
+    for (const fs::path& file : loader::entries_of(folder)) {
+      if (text::lower(text::utf8(file.filename())) == text::lower(name)) return gatherer.add({file}, backend);
+    }
+    missing.evidence.push_back("not in " + text::utf8(folder));
+  }
+  throw Error(std::move(missing));
+}
+
+void add_backend(Gatherer& gatherer, const Target& target, const Backend& backend,
+                 const std::vector<fs::path>& search) {
+  const std::string name(backend.name());
+  const std::vector<fs::path> libraries = provider_libraries(target, backend, search);
+  gatherer.add(libraries, name);
+  if (name == "webgpu" && target.host.format == loader::Format::elf)
+    gatherer.left_out.push_back({"libvulkan.so.1", "driver"});
+  if (target.host.format != loader::Format::pe) return;
+  const fs::path provider = libraries.empty() ? target.core.path : libraries.back();
+  std::vector<fs::path> folders{provider.parent_path()};
+  folders.insert(folders.end(), search.begin(), search.end());
+  if (name == "directml") require_dll(gatherer, "DirectML.dll", folders, name);
+  for (const char* compiler : {"dxcompiler.dll", "dxil.dll"}) {
+    if (name == "webgpu" && backends::file_mentions(provider, compiler))
+      require_dll(gatherer, compiler, folders, name);
+  }
+}
+
+// The steps that install something on this machine would give this machine's build of it.
+std::vector<Finding> for_target(const Target& target, std::vector<Finding> findings) {
+  for (Finding& finding : findings) {
+    const auto installs = [](const std::string& step) { return text::contains(step, "pip install "); };
+    const auto step = std::ranges::find_if(finding.fix, installs);
+    if (target.host.native || step == finding.fix.end()) continue;
+    const std::string wheel = step->substr(step->rfind("pip install ") + 12);
+    finding.fix = {fmt::format("unpack a build for {}, such as the wheel {}, and name its folder with {}",
+                               target.name(), wheel.substr(wheel.rfind(' ') + 1),
+                               finding.code < Code::library_missing ? "--runtime or --search" : "--search")};
+  }
+  return findings;
+}
+
+void add_new(std::vector<Finding> more, std::vector<Finding>& findings) {
+  for (Finding& finding : more) {
+    const auto same = [&](const Finding& other) {
+      return other.code == finding.code && other.subject == finding.subject;
+    };
+    if (std::ranges::none_of(findings, same)) findings.push_back(std::move(finding));
+  }
+}
+
+void add_licence(Plan& plan, const std::string& package, const fs::path& file) {
+  if (std::ranges::count(plan.items, file, &Item::source) > 0) return;
+  const auto name_in = [&](const std::string& folder) {
+    return fmt::format("{}/{}/{}", Manifest::licence_folder, folder, text::utf8(file.filename()));
+  };
+  const auto lowered = [](const Item& item) { return text::lower(item.name); };
+  std::string name = name_in(package);
+  for (int copy = 2; std::ranges::count(plan.items, text::lower(name), lowered) > 0; ++copy)
+    name = name_in(fmt::format("{}-{}", package, copy));
+  plan.items.push_back({.name = name, .source = file});
+}
+
+// A library that is taken from a bundle keeps what that one knew.
+bool inherit(Plan& plan, std::size_t index) {
+  const fs::path folder = plan.items[index].source.parent_path();
+  if (!diagnosis::machine::is_bundle(folder)) return false;
+  const Manifest older = diagnosis::machine::read_manifest(folder);
+  const Manifest::File* listed = older.find(plan.items[index].name);
+  if (listed == nullptr) return false;
+  plan.items[index].version = listed->version;
+  for (const Manifest::File& file : older.files) {
+    if (file.is_licence() && loader::is_present(folder / text::path(file.name)))
+      add_licence(plan, std::string(text::split(file.name, '/')[1]), folder / text::path(file.name));
+  }
+  return true;
+}
+
+void add_provenance(Plan& plan) {
+  for (std::size_t i = 0, libraries = plan.items.size(); i < libraries; ++i) {
+    if (inherit(plan, i)) continue;
+    const Provenance found = provenance_of(plan.items[i].source);
+    // A wheel names a library by its major version alone. One that it merely carries keeps its own number.
+    const std::string own = plan.items[i].version;
+    if (!found.version.empty() &&
+        (own.empty() || found.package.starts_with("nvidia_") || found.version.starts_with(own + '.')))
+      plan.items[i].version = found.version;
+    if (found.licences.empty()) plan.unlicensed.push_back(plan.items[i].name);
+    for (const fs::path& licence : found.licences) add_licence(plan, found.package, licence);
+  }
+}
+
+Plan plan_for(const Target& target, const Order& order) {
+  const SessionOptions& options = order.options;
+  Gatherer gatherer(target, options.search);
+  Plan plan{.target = target.name()};
+  std::vector<Finding> findings;
+  const auto attempt = [&](const Backend& backend) {
+    Gatherer wider = gatherer;
+    add_backend(wider, target, backend, options.search);
+    gatherer = std::move(wider);
+    plan.backends.emplace_back(backend.name());
+  };
+  for (const Backend& backend : options.backends) {
+    try {
+      attempt(backend);
+    } catch (const Error& error) {
+      add_new(error.findings(), findings);
+    }
+  }
+  sort_findings(findings);
+  if (!findings.empty()) throw Error(std::move(findings));
+  for (const Backend& backend : order.automatic ? target.usual_backends() : std::vector<Backend>()) {
+    try {
+      if (std::ranges::count(plan.backends, backend.name()) == 0) attempt(backend);
+    } catch (const Error& error) {
+      plan.passed_over.push_back({std::string(backend.name()), for_target(target, error.findings())});
+    }
+  }
+  for (const auto* libraries : {&options.operator_libraries, &order.include}) {
+    for (const fs::path& library : *libraries) gatherer.add({fs::absolute(library)}, "cpu");
+  }
+  plan.items = std::move(gatherer.items);
+  plan.left_out = std::move(gatherer.left_out);
+  std::ranges::sort(plan.left_out, {}, &Manifest::Omission::name);
+  add_provenance(plan);
+  return plan;
+}
+
+// With "auto", the runtime to take is one that has the best of the usual backends.
+Target target_for(const Order& order) {
+  const Target plain = choose_target(order.options);
+  for (const Backend& backend : order.automatic ? plain.usual_backends() : std::vector<Backend>()) {
+    SessionOptions wider = order.options;
+    wider.backends.push_back(backend);
+    try {
+      Target target = choose_target(wider);
+      provider_libraries(target, backend, wider.search);
+      return target;
+    } catch (const Error&) {
+      continue;  // the plan will say why it is passed over
+    }
+  }
+  return plain;
+}
+
+}  // namespace
+
+Plan plan_bundle(const Order& order) {
+  const Target target = target_for(order);
+  try {
+    return plan_for(target, order);
+  } catch (const Error& error) {
+    throw Error(for_target(target, error.findings()));
+  }
+}
+
+}  // namespace ortkit::tools::bundle

@@ -1,0 +1,204 @@
+#include "tools/bundle/target.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backends/attach.hpp"
+#include "base/text.hpp"
+#include "diagnosis/libraries.hpp"
+#include "diagnosis/machine/contents.hpp"
+#include "diagnosis/machine/install.hpp"
+#include "diagnosis/machine/places.hpp"
+#include "loader/search.hpp"
+#include "platform/filesystem.hpp"
+#include "runtime/discovery.hpp"
+#include "runtime/plugins.hpp"
+
+namespace ortkit::tools::bundle {
+namespace {
+
+namespace machine = diagnosis::machine;
+using diagnosis::Family;
+using diagnosis::identify_library;
+using loader::Format;
+
+Target target_of(const fs::path& runtime) {
+  Target target{.core = loader::read_binary(runtime), .host = loader::Host::fresh()};
+  const loader::Binary& core = target.core;
+  if (core.format != target.host.format || core.architecture != target.host.architecture)
+    target.host = {.format = core.format, .architecture = core.architecture, .native = false};
+  return target;
+}
+
+// The usual search knows only this platform's file names.
+fs::path named_core(const fs::path& named) {
+  if (named.empty() || !loader::is_folder(named) || !runtime::runtime_in(named).empty()) return named;
+  for (const fs::path& file : loader::entries_of(named)) {
+    if (identify_library(text::utf8(file.filename())).stem == "onnxruntime") return file;
+  }
+  return named;
+}
+
+bool core_links(const Target& target, std::string_view part) {
+  return std::ranges::any_of(target.core.needs, [&](const loader::Need& need) {
+    return text::contains(text::lower(need.name), part);
+  });
+}
+
+class ProviderSearch {
+ public:
+  ProviderSearch(const Target& target, const Backend& backend, const std::vector<fs::path>& search)
+      : target_(target),
+        options_(backend.options()),
+        setup_{.runtime = target.core.path, .backend = std::string(backend.name()), .search = search} {}
+
+  std::vector<fs::path> run() {
+    const std::string& backend = setup_.backend;
+    if (backend == "cpu" || is_inside_the_runtime()) return {};
+    if (!options_["library"].empty()) return with_bridge(named_plugin());
+    const std::string stem = backend == "custom" ? custom_stem() : backend;
+    if (backend == "tensorrt") return bridged({"shared", "cuda", stem});
+    if (backend != "webgpu" && backend != "custom" && loader::is_present(beside(stem)))
+      return bridged({"shared", stem});
+    std::vector<fs::path> folders = setup_.search;
+    folders.push_back(setup_.runtime.parent_path());
+    if (const fs::path site = machine::site_of(setup_.runtime); !site.empty()) folders.push_back(site);
+    for (const std::string& name : {stem + "_plugin", stem}) {
+      const fs::path plugin =
+          runtime::find_plugin(machine::provider_file(name, target_.host.format), folders);
+      if (!plugin.empty() && (backend != "openvino" || name != stem)) return with_bridge(plugin);
+    }
+    throw Error(machine::not_built(target_.host, setup_));
+  }
+
+ private:
+  fs::path beside(std::string_view name) const {
+    return setup_.runtime.parent_path() / machine::provider_file(name, target_.host.format);
+  }
+
+  bool is_inside_the_runtime() const {
+    if (setup_.backend == "directml") return core_links(target_, "directml.dll");
+    if (setup_.backend == "coreml") return core_links(target_, "coreml.framework");
+    return setup_.backend == "webgpu" &&
+           backends::file_mentions(setup_.runtime, "ep.webgpuexecutionprovider.");
+  }
+
+  std::string custom_stem() {
+    std::string stem = text::lower(options_["provider"]);
+    stem = stem.substr(0, stem.rfind("executionprovider"));
+    if (!stem.empty()) return stem == "nvtensorrtrtx" ? "nv_tensorrt_rtx" : stem;
+    throw Error({.code = Code::option_invalid,
+                 .subject = "custom.provider",
+                 .summary = "custom.provider is not set",
+                 .fix = {"name the provider, as in --option custom.provider=QNN"}});
+  }
+
+  fs::path named_plugin() { return fs::absolute(text::path(options_["library"])); }
+
+  std::vector<fs::path> bridged(std::initializer_list<std::string_view> names) const {
+    if (!loader::is_present(beside(*std::rbegin(names))))
+      throw Error(machine::not_built(target_.host, setup_));
+    std::vector<fs::path> files;
+    for (const std::string_view name : names) {
+      files.push_back(beside(name));
+      if (!loader::is_present(files.back())) {
+        machine::Setup built = setup_;
+        built.built_in = true;
+        throw Error(machine::absent_provider(target_.host, built, text::utf8(files.back().filename())));
+      }
+      const loader::Binary provider = loader::read_binary(files.back());
+      if (std::optional<Finding> other = machine::check_release(target_.core, provider)) throw Error(*other);
+    }
+    return files;
+  }
+
+  // ONNX Runtime opens its bridge library before any plugin, and logs an error without it.
+  std::vector<fs::path> with_bridge(const fs::path& plugin) const {
+    const std::optional<loader::Version> release = machine::runtime_release(target_.core);
+    const bool own = loader::real_path(plugin).parent_path() == setup_.runtime.parent_path();
+    if (!own && release && (*release)[1] < runtime::plugin_api) {
+      throw Error({.code = Code::runtime_too_old,
+                   .subject = text::utf8(setup_.runtime.filename()),
+                   .summary = fmt::format("the plugin {} needs ONNX Runtime 1.{} or later, but this is {}",
+                                          text::utf8(plugin.filename()), runtime::plugin_api,
+                                          loader::to_string(*release)),
+                   .fix = {"name a newer one with --runtime"}});
+    }
+    return loader::is_present(beside("shared")) ? std::vector{beside("shared"), plugin} : std::vector{plugin};
+  }
+
+  const Target& target_;
+  RawOptions options_;
+  machine::Setup setup_;
+};
+
+bool has_backends(const fs::path& runtime, const SessionOptions& options) {
+  try {
+    const Target target = target_of(runtime);
+    for (const Backend& backend : options.backends) provider_libraries(target, backend, options.search);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool starts_with_one_of(std::string_view stem, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts, [&](std::string_view start) { return stem.starts_with(start); });
+}
+
+}  // namespace
+
+std::string Target::name() const {
+  const char* system = host.format == Format::pe      ? "windows"
+                       : host.format == Format::macho ? "macos"
+                                                      : "linux";
+  return fmt::format("{}-{}", system, host.architecture);
+}
+
+std::vector<Backend> Target::usual_backends() const {
+  return Backend::parse(host.format == Format::pe      ? "tensorrt,cuda,directml,cpu"
+                        : host.format == Format::macho ? "coreml,cpu"
+                                                       : "tensorrt,cuda,cpu");
+}
+
+Target choose_target(const SessionOptions& options) {
+  SessionOptions named = options;
+  named.runtime = named_core(options.runtime);
+  const auto suits = [&](const fs::path& runtime) { return has_backends(runtime, options); };
+  Target target = target_of(runtime::runtime_candidates(named, suits, 1).front());
+
+  // What it lacks on this machine is of no interest, but what is wrong with the file itself is.
+  std::vector<Finding> faults = machine::check_runtime(target.host, {.runtime = target.core.path}).findings;
+  std::erase_if(
+      faults, [&](const Finding& fault) { return fault.subject != text::utf8(target.core.path.filename()); });
+  if (!faults.empty()) throw Error(std::move(faults));
+  return target;
+}
+
+std::vector<fs::path> provider_libraries(const Target& target, const Backend& backend,
+                                         const std::vector<fs::path>& search) {
+  return ProviderSearch(target, backend, search).run();
+}
+
+std::optional<std::string> reason_to_leave_out(const Target& target, const std::string& name) {
+  const diagnosis::LibraryName library = identify_library(name);
+  const std::string& stem = library.stem;
+  // Vulkan's, OpenCL's and Level Zero's loaders belong with the drivers that they find. The rest is a
+  // Jetson's.
+  if (library.family == Family::driver || library.family == Family::vulkan ||
+      starts_with_one_of(stem,
+                         {"opencl", "ze_loader", "nvapi", "nvrm", "nvos", "nvsci", "nvmedia", "nvcudla"}))
+    return "driver";
+  if (starts_with_one_of(stem, {"msvcp1", "vcruntime", "vcomp", "concrt"})) return "visual-c++";
+  if (library.family == Family::directml) return std::nullopt;  // Windows has one, but too old a one
+
+  const loader::Host absent{.format = target.host.format, .native = false};
+  const auto system = loader::Search::on(absent, {});
+  const bool glibc = stem == "resolv" || stem == "mvec" || stem == "anl";
+  if (library.family == Family::system || glibc || system->is_built_in(name) || system->is_usual(name))
+    return "system";
+  return std::nullopt;
+}
+
+}  // namespace ortkit::tools::bundle
