@@ -2,7 +2,7 @@
 
 # Every benchmark, one after the other: about ten minutes once the peers are installed.
 bench:
-	$(MAKE) --jobs=1 bench-overhead bench-peers bench-start bench-pool bench-chain bench-image bench-ocr bench-explain
+	$(MAKE) --jobs=1 bench-overhead bench-peers bench-start bench-pool bench-python bench-chain bench-image bench-ocr bench-explain
 
 # What a run costs beside ONNX Runtime's own, whether memory stays flat, and what CUDA graph replay gains.
 bench-overhead: configure-tests

@@ -11,7 +11,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 def clean_environment(monkeypatch, tmp_path_factory):
     """Keeps the developer's runtimes and caches out of the tests, and the tests out of them."""
     monkeypatch.setenv("ORTKIT_DEPS", str(harness.DEPS))
-    for name in ["ORT_DYLIB_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"]:
+    for name in ["ORT_DYLIB_PATH", "ORTKIT_PYTHON_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"]:
         monkeypatch.delenv(name, raising=False)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))

@@ -1,10 +1,10 @@
 """Starts the `ortkit` command. It is apart from the `ortkit` package so as not to wait for NumPy's import."""
 
-import importlib.util
 import os
 import signal
 import sys
 import sysconfig
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 SITE = Path(__file__).absolute().parent.parent
@@ -12,11 +12,10 @@ COMMAND = SITE / "ortkit" / "bin" / ("ortkit.exe" if sys.platform == "win32" els
 
 
 def announce_packages() -> None:
-    """Tells the library where this interpreter's packages are. It could only guess, from VIRTUAL_ENV or PATH."""
-    try:
-        spec = importlib.util.find_spec("onnxruntime")  # this does not import it
-    except (ImportError, ValueError):  # a stand-in in sys.modules
-        spec = None
+    """Tells the library where this interpreter's packages are, which it could otherwise only guess."""
+    spec = PathFinder.find_spec(
+        "onnxruntime"
+    )  # which neither imports it, nor heeds a stand-in in sys.modules
     found = [Path(folder).absolute().parent for folder in (spec and spec.submodule_search_locations) or []]
     folders = dict.fromkeys(map(str, [*found, SITE, sysconfig.get_path("platlib")]))
     value = os.pathsep.join(folders)

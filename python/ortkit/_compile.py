@@ -8,7 +8,7 @@ from _ortkit_launcher import COMMAND
 
 from . import _native, _process
 from ._errors import Fallback
-from ._options import NativeOptions, PathLike, SessionOptions, settled
+from ._options import NativeOptions, Options, PathLike, settled
 from ._process import Stop, native_stop
 from ._profile import ShapeProfile
 from ._values import Converter, shape_of
@@ -68,9 +68,9 @@ def compile_model(
     isolate: bool = False,
     progress: Callable[[str], object] | None = None,
     stop: Stop | None = None,
-    **options: Unpack[SessionOptions],
+    **options: Unpack[Options],
 ) -> CompileReport:
-    """Turns a model into a file that opens faster. It is compared with the source, and appears whole or not at all.
+    """Turns a model into a file that opens faster, once that has been compared with the source.
 
     Args:
         shapes: Inputs to give one shape.
@@ -82,26 +82,26 @@ def compile_model(
         isolate: Optimise in a child process, so that a crash there is survived and its optimiser left out.
         progress: Called with the name of each step.
         stop: Like Ctrl-C, it ends the work before the next step.
-        options: The backends to compile for, and the rest of `SessionOptions`.
+        options: The backends to compile for, and the rest of `Options`.
     """
     session = NativeOptions(settled(options))
     convert = Converter()
-    _process.has_loaded = True
-    return _native.compile_model(
-        model,
-        output,
-        session.native,
-        {name: shape_of(shape) for name, shape in (shapes or {}).items()},
-        convert(constants or {}),
-        [convert(sample) for sample in samples],
-        rtol,
-        atol,
-        portable,
-        force,
-        COMMAND if isolate else "",
-        progress,
-        native_stop(stop),
-    )
+    with _process.loading():
+        return _native.compile_model(
+            model,
+            output,
+            session.native,
+            {name: shape_of(shape) for name, shape in (shapes or {}).items()},
+            convert(constants or {}),
+            [convert(sample) for sample in samples],
+            rtol,
+            atol,
+            portable,
+            force,
+            COMMAND if isolate else "",
+            progress,
+            native_stop(stop),
+        )
 
 
 def read_compilation(model: PathLike) -> Compilation | None:

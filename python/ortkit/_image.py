@@ -59,8 +59,8 @@ def image_to_tensor(
 
     Args:
         image: uint8, as (height, width) or (height, width, channels).
-        tensor: Where to write, usually `binding.inputs[name]`: float32, float16 or uint8, with 3 channels or 1.
-        format: The image's channels. By default grey, rgb or rgba, by their number; OpenCV's images are "bgr".
+        tensor: Where to write, usually `binding.inputs[name]`: float32, float16 or uint8, 3 channels or 1.
+        format: The image's channels. By default grey, rgb or rgba, by their number. OpenCV's are "bgr".
         fit: What to do when the proportions differ. A letterbox's bars have the level `padding`.
         bgr: The tensor's channels are blue, green, red. `mean` and `scale` are in the tensor's order.
         centre: Otherwise a letterbox or crop keeps to the top left.
@@ -69,7 +69,7 @@ def image_to_tensor(
     """
     pixels = np.asarray(image)
     channels = pixels.shape[2] if pixels.ndim == 3 else 1 if pixels.ndim == 2 else 0
-    chosen = format or next((name for name, count in CHANNELS.items() if count == channels), "rgb")
+    chosen: str = format or next((name for name, count in CHANNELS.items() if count == channels), "rgb")
     format_number = position("format", chosen, list(CHANNELS))
     if pixels.dtype != np.uint8 or channels != CHANNELS[chosen]:
         wanted = f"uint8[height, width, {CHANNELS[chosen]}]"

@@ -5,9 +5,9 @@ import itertools
 import operator
 import os
 import weakref
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypedDict, get_args
+from typing import Any, ClassVar, Literal, TypeAlias, TypedDict, get_args
 
 from _ortkit_launcher import announce_packages
 
@@ -45,7 +45,7 @@ class Backend:
     Args:
         name: cpu, cuda, tensorrt, webgpu, coreml, directml, openvino or custom.
         raw: Options that go to ONNX Runtime unchecked.
-        stream: For cuda and tensorrt, the address of the caller's CUDA stream, which must outlive the session.
+        stream: For cuda and tensorrt, the address of a CUDA stream, which must outlive the session.
             It means nothing to another process, so pickling leaves it out.
         options: The backend's typed options. An unknown or invalid one is `option-invalid`, here and now.
     """
@@ -80,7 +80,7 @@ class Backend:
 
     @property
     def options(self) -> dict[str, str]:
-        """Every option as text, with the raw ones as "raw.KEY". The constructor takes them in this form too."""
+        """Every option as text, with the raw ones as "raw.KEY". The constructor takes this form too."""
         return self._native.options()
 
     def _changed(self) -> dict[str, str]:
@@ -123,7 +123,7 @@ def backend_list(backends: Backends) -> tuple[Backend, ...]:
     return tuple(result)
 
 
-class SessionOptions(TypedDict, total=False):
+class Options(TypedDict, total=False):
     """The keyword arguments of `Session`, `compile_model` and `diagnose`. None is each one's default.
 
     Attributes:
@@ -189,15 +189,15 @@ SETTLE: dict[str, Callable[[Any], object]] = {
 
 
 def wrong_type(name: str, value: object) -> Exception:
-    return invalid_option(f"session.{name}", f"{name} cannot be {value!r}", "see help(ortkit.SessionOptions)")
+    return invalid_option(f"session.{name}", f"{name} cannot be {value!r}", "see help(ortkit.Options)")
 
 
 def settled(options: Mapping[str, Any]) -> dict[str, Any]:
     """A copy that later changes, to the caller's objects or to the working directory, do not reach."""
     result = {}
     for name, value in options.items():
-        if name not in SessionOptions.__annotations__:
-            close = difflib.get_close_matches(name, SessionOptions.__annotations__, 1)
+        if name not in Options.__annotations__:
+            close = difflib.get_close_matches(name, Options.__annotations__, 1)
             meant = ["backends"] if name == "providers" else close
             raise invalid_option(
                 name, f"a session has no option '{name}'", *(f"did you mean '{m}'?" for m in meant)
@@ -213,7 +213,7 @@ class NativeOptions:
     """Settled options for the native module. Log lines are delivered for as long as this lives."""
 
     numbers = itertools.count()
-    listeners: weakref.WeakValueDictionary[int, NativeOptions] = weakref.WeakValueDictionary()
+    listeners: ClassVar[MutableMapping[int, NativeOptions]] = weakref.WeakValueDictionary()
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         announce_packages()
@@ -245,3 +245,6 @@ def deliver(number: int, level: int, line: str) -> None:
     """Called by the native module."""
     if listener := NativeOptions.listeners.get(number):
         listener.log(get_args(LogLevel)[level], line)
+
+
+SessionOptions = Options

@@ -29,8 +29,8 @@ class Batching:
     Attributes:
         max_rows: The most rows in a joined run.
         max_delay: The most seconds that a request waits for others to join it.
-        axes: An input's batch axis, or None to pass it whole. By default it is the free dimension with "batch"
-            in its name, or else the first free one.
+        axes: An input's batch axis, or None to pass it whole. By default it is the free dimension with
+            "batch" in its name, or else the first free one.
         sample: A typical request, for the check that the model keeps rows apart.
     """
 
@@ -83,7 +83,7 @@ class Request(Future[dict[str, Any]]):
 
 
 class Courier:
-    """Takes requests to the native pool and answers back. Its thread keeps it alive until the pool has closed."""
+    """Takes requests to the native pool and answers back. Its thread keeps it alive until it is closed."""
 
     def __init__(self, native: _native.Pool, sessions: list[Session]) -> None:
         self.native = native
@@ -91,6 +91,7 @@ class Courier:
         self.pending: dict[int, Request] = {}
         self.numbers = itertools.count()
         self.closed = self.forked = False
+        self.finished = threading.Event()  # Ctrl-C during a thread's join can mark it as ended
         self.thread = threading.Thread(target=self.deliver, name="ortkit-pool", daemon=True)
         _process.register(self)
         self.thread.start()
@@ -116,10 +117,13 @@ class Courier:
             raise
 
     def deliver(self) -> None:
-        while answers := self.native.take():
-            answers.reverse()
-            while answers:
-                self.answer(*answers.pop())
+        try:
+            while answers := self.native.take():
+                answers.reverse()
+                while answers:  # so that nothing here keeps an output alive
+                    self.answer(*answers.pop())
+        finally:
+            self.finished.set()
 
     def answer(self, number: int, outcome: dict[str, Any] | BaseException) -> None:
         request = self.pending.pop(number, None)
@@ -229,7 +233,7 @@ class Pool:
         if not wait or self._courier.forked or threading.current_thread() is self._courier.thread:
             return
         try:
-            self._courier.thread.join()
+            self._courier.finished.wait()
         except BaseException:
             self._courier.close(cancel=True)
             raise

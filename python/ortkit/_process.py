@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import os
 import threading
 import weakref
+from collections.abc import Iterator
 from typing import Protocol
 
 from . import _native
+from ._errors import Error, Finding
 
 
 class Stop:
@@ -54,10 +57,34 @@ registry = threading.RLock()
 has_loaded = False
 lost_shared_threads = False
 
+loads_in_progress: set[object] = set()
+forked_during_load = False
+
 
 def register(resident: Resident) -> None:
     with registry:
         residents.add(resident)
+
+
+def broken_by_fork(summary: str, *fix: str) -> Error:
+    spawn = "start workers with multiprocessing.get_context('spawn')"
+    return Error([Finding("runtime-conflict", "fork", summary, fix=(*fix, spawn))])
+
+
+@contextlib.contextmanager
+def loading() -> Iterator[None]:
+    """Spans a load, which takes locks that belong to the whole process."""
+    global has_loaded
+    if forked_during_load:
+        summary = "this process was forked while another thread was loading a model, so it cannot load one"
+        raise broken_by_fork(summary, "fork before or after the load")
+    has_loaded = True
+    load = object()
+    try:
+        loads_in_progress.add(load)
+        yield
+    finally:
+        loads_in_progress.discard(load)
 
 
 class LastExitHandler:
@@ -81,7 +108,8 @@ class LastExitHandler:
 
 
 def after_fork() -> None:
-    global lost_shared_threads, registry
+    global forked_during_load, lost_shared_threads, registry
+    forked_during_load = bool(loads_in_progress)
     registry = threading.RLock()
     lost_shared_threads = has_loaded
     idle = _native.is_idle()

@@ -43,6 +43,7 @@ class Metadata:
     ir_version: int
     opsets: dict[str, int]
     custom: dict[str, str]
+    graph_description: str
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 
 from . import _native, _process
 from ._binding import Binding
-from ._errors import Error, Fallback, Finding
-from ._options import NativeOptions, PathLike, SessionOptions, absolute, raw_options, settled
+from ._errors import Fallback
+from ._options import NativeOptions, Options, PathLike, absolute, raw_options, settled
 from ._process import Stop, native_stop
 from ._profile import ShapeProfile
 from ._records import MemoryUse, Metadata, Placement, RuntimeInfo, ValueSpec
@@ -32,7 +32,7 @@ class SessionDescription:
     """
 
     model: PathLike | bytes
-    options: SessionOptions = field(default_factory=SessionOptions)
+    options: Options = field(default_factory=Options)
     data_folder: PathLike | None = None
 
     def __post_init__(self) -> None:
@@ -65,20 +65,20 @@ class Session:
 
     Args:
         model: An ONNX file's path or bytes.
-        options: `backends`, `threads` and the rest of `SessionOptions`.
+        options: `backends`, `threads` and the rest of `Options`.
 
     Raises:
         Error: With the cause, if no listed backend can run the model.
     """
 
-    def __init__(self, model: PathLike | bytes, **options: Unpack[SessionOptions]) -> None:
+    def __init__(self, model: PathLike | bytes, **options: Unpack[Options]) -> None:
         self._open(SessionDescription(model, options))
 
     @classmethod
     def from_bytes(
-        cls, model: bytes, data_folder: PathLike | None = None, **options: Unpack[SessionOptions]
+        cls, model: bytes, data_folder: PathLike | None = None, **options: Unpack[Options]
     ) -> Self:
-        """Loads a model from memory. External weights come from `data_folder`, and are refused without one."""
+        """Loads a model from memory. External weights are refused without a `data_folder`."""
         session = cls.__new__(cls)
         session._open(SessionDescription(bytes(memoryview(model)), options, data_folder))
         return session
@@ -86,15 +86,14 @@ class Session:
     def _open(self, description: SessionDescription) -> None:
         self._description = description
         self._options = options = NativeOptions(description.options)
-        _process.has_loaded = True
-        if isinstance(description.model, bytes):
-            native = _native.Session.from_bytes(
-                description.model, options.native, description.data_folder or ""
-            )
-        else:
-            native = _native.Session.from_file(description.model, options.native)
+        model = description.model
+        with _process.loading():
+            if isinstance(model, bytes):
+                native = _native.Session.from_bytes(model, options.native, description.data_folder or "")
+            else:
+                native = _native.Session.from_file(model, options.native)
         self._inputs = native.inputs()
-        self._convert = native.convert = Converter(self._inputs, options.stream)
+        self._convert = native.convert = Converter(self._inputs + native.overridable(), options.stream)
         self._bindings: weakref.WeakSet[_native.Binding] = weakref.WeakSet()
         self._only_cpu = all(backend.name() == "cpu" for backend in options.native.backends) or (
             native.backend() == "cpu" and not options.native.fall_back_after_run
@@ -113,9 +112,9 @@ class Session:
         """Runs the model, without the GIL. Ctrl-C or `stop` ends it.
 
         Args:
-            inputs: By name: arrays or DLPack tensors of the declared type, Python's numbers, strings and lists
-                of them, a list for a sequence, a dict for a map. Initializers that the model lets callers
-                override may be given too.
+            inputs: By name: arrays or DLPack tensors of the declared type, Python's numbers, strings and
+                lists of them, a list for a sequence, a dict for a map. Those in `overridable` may be
+                given too.
             outputs: The names to compute, in this order. All by default.
             raw: ONNX Runtime's run configuration entries.
 
@@ -136,7 +135,7 @@ class Session:
         stop: Stop | None = None,
         raw: Mapping[str, object] | None = None,
     ) -> None:
-        """Computes the named outputs into the caller's arrays, which must have their exact types and shapes."""
+        """Computes the named outputs into the caller's arrays, which must have their types and shapes."""
         targets = {name: self._convert.shared(name, item) for name, item in outputs.items()}
         self._native.run_into(inputs, targets, native_stop(stop), raw_options(raw))
 
@@ -146,7 +145,7 @@ class Session:
         """Makes reusable buffers.
 
         Args:
-            shapes: For inputs with free dimensions. Any left out must be reshaped or set before the first run.
+            shapes: For inputs with free dimensions. Any left out must be reshaped or set before a run.
             outputs: The names to compute. All by default.
         """
         names = names_of(outputs)
@@ -163,6 +162,11 @@ class Session:
     def inputs(self) -> tuple[ValueSpec, ...]:
         """What the model takes."""
         return self._inputs
+
+    @property
+    def overridable(self) -> tuple[ValueSpec, ...]:
+        """The initializers that `run` may be given a value for."""
+        return self._native.overridable()
 
     @functools.cached_property
     def outputs(self) -> tuple[ValueSpec, ...]:
@@ -232,7 +236,7 @@ class Session:
         options = self._options.native
         if native is None or (idle and self._only_cpu and options.threads == options.parallel_nodes == 1):
             return
-        # It has threads, locks or a device that stayed with the parent, so it can be neither used nor destroyed.
+        # Its threads, locks or device stayed with the parent, so it can be neither used nor destroyed.
         _native.leak(vars(self).pop("_native"))
         for binding in self._bindings:
             binding.mark_forked()
@@ -242,8 +246,8 @@ class Session:
     def _native(self) -> _native.Session:
         """Reached only in the child of a fork."""
         if not self._only_cpu:
-            summary = "the session was opened before a fork, and its device cannot be used after one"
-            fix = ("start workers with multiprocessing.get_context('spawn')",)
-            raise Error([Finding("runtime-conflict", "fork", summary, fix=fix)])
+            raise _process.broken_by_fork(
+                "the session was opened before a fork, which its device does not survive"
+            )
         self._open(self._description)
         return cast("_native.Session", vars(self)["_native"])

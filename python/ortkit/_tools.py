@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._errors import Error, Finding, invalid_option
-from ._options import Backend, NativeOptions, PathLike, SessionOptions, absolute_list, settled
+from ._options import Backend, NativeOptions, Options, PathLike, absolute_list, settled
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -29,7 +29,7 @@ class Diagnosis:
     preloaded: tuple[Path, ...]
 
 
-def diagnose(backend: str | Backend, **options: Unpack[SessionOptions]) -> Diagnosis:
+def diagnose(backend: str | Backend, **options: Unpack[Options]) -> Diagnosis:
     """What stands between this process and a session on `backend`, given `runtime`, `search` and `preload`.
 
     It loads no library and starts no process, so no broken install can crash it.
@@ -39,7 +39,7 @@ def diagnose(backend: str | Backend, **options: Unpack[SessionOptions]) -> Diagn
 
 
 def diagnose_library(file: PathLike, search: Iterable[PathLike] = ()) -> Diagnosis:
-    """What keeps an ELF, PE or Mach-O file from loading. `search` counts as the start of the loader's path."""
+    """What keeps an ELF, PE or Mach-O file from loading. `search` leads the loader's path."""
     return _native.diagnose_library(file, absolute_list(search))
 
 

@@ -95,7 +95,8 @@ def numpy_type(name: str) -> np.dtype[Any]:
         import ml_dtypes
     except ImportError:
         raise mismatch(name, f"NumPy has no {name}", "pip install ml_dtypes", "use DLPack") from None
-    return np.dtype(getattr(ml_dtypes, name))
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
+    return dtype
 
 
 def shape_of(sizes: Iterable[int]) -> list[int]:
@@ -118,7 +119,8 @@ def from_array(name: str, array: NDArray[Any]) -> Value:
                     name, f"'{name}' holds a {type(item).__name__}, but only strings can be objects"
                 )
         return Value.from_strings(items, array.shape)
-    dense = np.require(array, array.dtype.newbyteorder("=") if not array.dtype.isnative else None, "CAE")
+    native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
+    dense = np.require(np.asarray(array), native, ["C", "A"])
     if (value := Value.from_array(dense)) is not None:
         return value
     bits = EXTRA_TYPES.get(array.dtype.name)
@@ -248,7 +250,7 @@ class Converter:
             return value
         raise mismatch(
             name,
-            f"'{name}' is used in place, so it must be a numeric array or DLPack tensor that is C-contiguous, "
-            "aligned and in this machine's byte order",
+            f"'{name}' is used in place, so it must be a numeric array or DLPack tensor that is "
+            "C-contiguous, aligned and in this machine's byte order",
             "make one with numpy.empty or numpy.require",
         )

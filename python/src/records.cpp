@@ -31,8 +31,12 @@ nb::object format_finding(nb::handle finding) {
 void translate_error(const std::exception_ptr& thrown, void*) try {
   std::rethrow_exception(thrown);
 } catch (const Error& error) {
-  const nb::object exception = to_python(error);
-  PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  try {
+    const nb::object exception = to_python(error);
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  } catch (nb::python_error& interrupted) {
+    interrupted.restore();
+  }
 }
 
 }  // namespace

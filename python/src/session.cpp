@@ -84,7 +84,7 @@ nb::object bind_session(const LoadedSession& self, const std::map<std::string, S
 nb::object metadata_of(const LoadedSession& self) {
   const Metadata& is = self->metadata();
   return record("Metadata", is.producer, is.producer_version, is.graph_name, is.domain, is.description,
-                is.version, is.ir_version, is.opsets, is.custom);
+                is.version, is.ir_version, is.opsets, is.custom, is.graph_description);
 }
 
 // Even a question may wait for another thread, which is falling back to the next backend.
@@ -126,6 +126,7 @@ void define_session(nb::module_& module) {
       .def("run_into", run_into, "inputs"_a, "outputs"_a, "stop"_a.none(), "raw"_a)
       .def("bind", bind_session, "shapes"_a, "outputs"_a)
       .def("inputs", [](const LoadedSession& self) { return to_python(self->inputs()); })
+      .def("overridable", [](const LoadedSession& self) { return to_python(self->overridable()); })
       .def("outputs", [](const LoadedSession& self) { return to_python(self->outputs()); })
       .def("metadata", metadata_of)
       .def("runtime", runtime_of)

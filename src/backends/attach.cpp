@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "backends/foreign_runtime.hpp"
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
 #include "platform/file.hpp"
@@ -41,7 +42,9 @@ bool ships_bridged(const std::filesystem::path& runtime, std::string_view provid
 
 void claim_bridge_for(runtime::Runtime& ort, std::string_view provider) {
   // A build without the bridge library fails before it touches the bridge, and must not keep others from it.
-  if (lies_beside(ort.path(), provider) || lies_beside(ort.path(), "shared")) ort.claim_bridge();
+  if (!lies_beside(ort.path(), provider) && !lies_beside(ort.path(), "shared")) return;
+  if (lies_beside(ort.path(), provider)) refuse_foreign_bridge(ort, provider);
+  ort.claim_bridge();
 }
 
 bool file_mentions(const std::filesystem::path& runtime, std::string_view marker) {

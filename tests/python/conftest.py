@@ -30,7 +30,7 @@ def load():
 
 @pytest.fixture
 def script(tmp_path):
-    """Runs a program in a new interpreter, which must end well and in silence, and returns what it printed."""
+    """Runs a program in a new interpreter, which must end well and in silence. Returns its output."""
 
     def run(code, first="", env=None, quiet=True):
         file = tmp_path / "script.py"

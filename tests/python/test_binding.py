@@ -148,7 +148,8 @@ def test_device_tensors_pass_through_dlpack_on_the_stand_in_for_cuda(script):
     standin = harness.BUILD / "fixtures/standin"
     printed = script(
         f"""
-        session = ortkit.Session(model("negate_any"), backends="cuda", runtime={str(standin)!r}, preload=False, threads=1)
+        options = {{"runtime": {str(standin)!r}, "preload": False, "threads": 1}}
+        session = ortkit.Session(model("negate_any"), backends="cuda", **options)
         first, second = (session.bind({{"x": (4, 4)}}) for _ in range(2))
         first.inputs["x"][...] = X.reshape(4, 4)
         first.keep_on_device("y")

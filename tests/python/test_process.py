@@ -23,8 +23,8 @@ def fill():
     while True:
         pool.submit(FOREVER)
 
-waits = [lambda: session.run(FOREVER), frame.run, frame.start, lambda: frame.run(stop=ortkit.Stop()), fill, pool.shutdown]
-for wait in waits:
+runs = [lambda: session.run(FOREVER), frame.run, frame.start, lambda: frame.run(stop=ortkit.Stop())]
+for wait in [*runs, fill, pool.shutdown]:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # as asyncio and Jupyter do
     ctrl_c_soon()
     try:
@@ -173,3 +173,23 @@ print(os.wait()[1])
         env={"PYTHONWARNINGS": "ignore::DeprecationWarning"},
     )
     assert printed.splitlines() == ["binding True", "pool True", "0"]
+
+
+def test_a_fork_during_a_load_is_an_error_and_not_a_hang(script):
+    printed = script(
+        """
+        inside, forked = threading.Event(), threading.Event()
+        options = {"log": lambda *line: (inside.set(), forked.wait())}
+        threading.Thread(target=lambda: ortkit.Session(model("unused_weights"), **options)).start()
+        inside.wait()
+        if os.fork() == 0:
+            try:
+                ortkit.Session(model("relu"))
+            except ortkit.Error as error:
+                sys.exit(print(error.code))
+        forked.set()
+        print(os.wait()[1])
+        """,
+        env={"PYTHONWARNINGS": "ignore::DeprecationWarning"},
+    )
+    assert printed.split() == ["runtime-conflict", "0"]

@@ -48,7 +48,8 @@ def test_outputs_come_as_chosen(load, fails):
 def test_an_initializer_can_be_overridden(load):
     session = load("overridable")
     assert session.run({"x": [1, 2]})["y"].tolist() == [11, 22]
-    assert session.run({"x": [1, 2], "bias": np.float32([1, 1])})["y"].tolist() == [2, 3]
+    assert session.run({"x": [1, 2], "bias": [1, 1]})["y"].tolist() == [2, 3]
+    assert [spec.name for spec in session.overridable] == ["bias"]
 
 
 def test_run_into_writes_the_callers_array(load, fails):

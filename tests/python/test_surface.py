@@ -15,7 +15,7 @@ PACKAGE = Path(ortkit.__file__).parent
 
 
 def declared(body):
-    """A stub's public names: each function's number of parameters, each class's members, and None for the rest."""
+    """A stub's public names: a function's number of parameters, a class's members, or else None."""
     names = {}
     for node in body:
         if isinstance(node, ast.FunctionDef):
@@ -58,14 +58,12 @@ def test_session_options_are_those_of_the_library():
     header = (harness.ROOT / "include/ortkit/options.hpp").read_text()
     body = header.split("struct SessionOptions {")[1].split("\n};")[0]
     members = re.findall(r"^  [^/\s].*? (\w+)(?:\{| =)", body, re.MULTILINE)
-    assert list(ortkit.SessionOptions.__annotations__) == members
+    assert list(ortkit.Options.__annotations__) == members
 
 
 def test_the_manuals_snippets_run(script, tmp_path):
     for name, model in {"rec": harness.REC, "vad": harness.SILERO, "cls": harness.CLS}.items():
         shutil.copy(model, tmp_path / f"{name}.onnx")
-    snippets = re.findall(
-        r"^```python\n(.*?)^```", (harness.ROOT / "docs/python.md").read_text(), re.M | re.S
-    )
-    assert snippets
-    script("\n".join(snippets))
+    blocks = [block.code for block in snippets.read(harness.ROOT / "docs/python.md")]
+    assert blocks
+    script("\n".join(blocks))

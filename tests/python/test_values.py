@@ -170,7 +170,8 @@ def test_sequences_maps_and_optionals(load, tmp_path):
     ]
 
     text = """<ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 1]>
-        g (map(string, float) x) => (float[1, 2] y) { y = ai.onnx.ml.DictVectorizer <string_vocabulary = ["a", "b"]> (x) }"""
+        g (map(string, float) x) => (float[1, 2] y)
+        { y = ai.onnx.ml.DictVectorizer <string_vocabulary = ["a", "b"]> (x) }"""
     session = ortkit.Session(harness.write_model(tmp_path / "m.onnx", text))
     assert session.run({"x": {"b": 2}})["y"].tolist() == [[0, 2]]
 
