@@ -20,13 +20,28 @@ class Runner {
     check(api_->CreateEnv(ORT_LOGGING_LEVEL_ERROR, "peer", &env));
     check(api_->CreateSessionOptions(&options));
     check(api_->SetIntraOpNumThreads(options, job.threads));
+    if (job.backends.starts_with("tensorrt")) {
+      OrtTensorRTProviderOptionsV2* tensorrt = nullptr;
+      check(api_->CreateTensorRTProviderOptions(&tensorrt));
+      check(api_->SessionOptionsAppendExecutionProvider_TensorRT_V2(options, tensorrt));
+    }
+    if (job.backends != "cpu") {
+      OrtCUDAProviderOptionsV2* cuda = nullptr;
+      check(api_->CreateCUDAProviderOptions(&cuda));
+      check(api_->SessionOptionsAppendExecutionProvider_CUDA_V2(options, cuda));
+    }
     check(api_->CreateSession(env, job.model.c_str(), options, &session_));
     check(api_->GetAllocatorWithDefaultOptions(&allocator_));
     check(api_->CreateCpuMemoryInfo(OrtArenaAllocator, OrtMemTypeDefault, &memory_));
     for (peer::Sample& sample : job.samples) bindings_.push_back(bind(sample));
+    if (job.backends != "cpu") uploads_ = &job.samples;
   }
 
-  void run(std::size_t sample) { check(api_->RunWithBinding(session_, nullptr, bindings_[sample])); }
+  void run(std::size_t sample) {
+    // An input goes to a device as it is bound, and every peer's time includes that copy.
+    if (uploads_ != nullptr) bind_inputs(bindings_[sample], (*uploads_)[sample]);
+    check(api_->RunWithBinding(session_, nullptr, bindings_[sample]));
+  }
 
   std::vector<std::span<const float>> outputs(std::size_t sample) const {
     OrtValue** values = nullptr;
@@ -50,9 +65,7 @@ class Runner {
     if (status != nullptr) throw std::runtime_error(api_->GetErrorMessage(status));
   }
 
-  OrtIoBinding* bind(peer::Sample& sample) const {
-    OrtIoBinding* binding = nullptr;
-    check(api_->CreateIoBinding(session_, &binding));
+  void bind_inputs(OrtIoBinding* binding, peer::Sample& sample) const {
     for (peer::Input& input : sample) {
       const auto type =
           input.is_integer ? ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
@@ -60,7 +73,14 @@ class Runner {
       check(api_->CreateTensorWithDataAsOrtValue(memory_, input.bytes.data(), input.bytes.size(),
                                                  input.shape.data(), input.shape.size(), type, &value));
       check(api_->BindInput(binding, input.name.c_str(), value));
+      api_->ReleaseValue(value);
     }
+  }
+
+  OrtIoBinding* bind(peer::Sample& sample) const {
+    OrtIoBinding* binding = nullptr;
+    check(api_->CreateIoBinding(session_, &binding));
+    bind_inputs(binding, sample);
     std::size_t count = 0;
     check(api_->SessionGetOutputCount(session_, &count));
     for (std::size_t i = 0; i < count; ++i) {
@@ -76,6 +96,7 @@ class Runner {
   OrtAllocator* allocator_ = nullptr;
   OrtMemoryInfo* memory_ = nullptr;
   std::vector<OrtIoBinding*> bindings_;
+  std::vector<peer::Sample>* uploads_ = nullptr;
 };
 
 }  // namespace

@@ -4,12 +4,19 @@
 
 namespace {
 
+std::vector<ortkit::Backend> backends_of(const peer::Job& job) {
+  std::vector<ortkit::Backend> backends = ortkit::Backend::parse(job.backends);
+  if (backends.front().name() == "tensorrt")
+    backends.front().set("profile", (job.folder / "profile.json").string());
+  return backends;
+}
+
 /// One binding for all samples, as an application would have. Where they differ, copying them in is timed.
 class Runner {
  public:
   explicit Runner(const peer::Job& job)
       : job_(job),
-        session_(job.model, {.threads = job.threads, .runtime = job.runtime}),
+        session_(job.model, {.backends = backends_of(job), .threads = job.threads, .runtime = job.runtime}),
         binding_(session_.bind()) {
     feed(0);
   }

@@ -29,8 +29,10 @@ using Sample = std::vector<Input>;
 
 struct Job {
   std::string model;
+  std::string backends;
   int threads = 1;
   std::string runtime;
+  std::filesystem::path folder;
   std::vector<Sample> samples;
 };
 
@@ -58,10 +60,12 @@ inline std::vector<Sample> read_samples(const std::filesystem::path& folder) {
 /// A `Runner` is made from a `Job`. It has `run(sample)`, and `outputs(sample)` for the last run.
 template <class Runner>
 int serve(std::span<char*> arguments) try {
-  if (arguments.size() != 6) throw std::invalid_argument("usage: PEER MODEL THREADS RUNTIME INPUTS OUTPUT");
-  Job job{arguments[1], std::stoi(arguments[2]), arguments[3], read_samples(arguments[4])};
+  if (arguments.size() != 7)
+    throw std::invalid_argument("usage: PEER MODEL BACKENDS THREADS RUNTIME INPUTS OUTPUT");
+  Job job{arguments[1], arguments[2], std::stoi(arguments[3]),
+          arguments[4], arguments[5], read_samples(arguments[5])};
   Runner runner(job);
-  std::ofstream results(arguments[5], std::ios::binary);
+  std::ofstream results(arguments[6], std::ios::binary);
   for (std::size_t i = 0; i < job.samples.size(); ++i) {
     runner.run(i);
     for (const std::span<const float> output : runner.outputs(i)) {

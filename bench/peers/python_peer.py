@@ -1,6 +1,6 @@
 """Python's onnxruntime, or OpenVINO's own runtime, as a peer. workers.py describes the protocol.
 
-Usage: python_peer.py onnxruntime|openvino MODEL THREADS RUNTIME INPUTS OUTPUT
+Usage: python_peer.py onnxruntime|openvino MODEL BACKENDS THREADS RUNTIME INPUTS OUTPUT
 """
 
 import importlib
@@ -18,16 +18,23 @@ Sample = dict[str, NDArray[np.generic]]
 Run = Callable[[Sample], Iterable[NDArray[np.float32]]]
 
 
-def load_onnxruntime(model: str, threads: int) -> Run:
+PROVIDERS = {"cpu": "CPU", "cuda": "CUDA", "tensorrt": "Tensorrt"}
+
+
+def load_onnxruntime(model: str, backends: str, threads: int) -> Run:
     onnxruntime = importlib.import_module("onnxruntime")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    providers = [f"{PROVIDERS[backend]}ExecutionProvider" for backend in backends.split(",")]
+    session = onnxruntime.InferenceSession(model, options, providers=providers)
+    session.disable_fallback()
+    if session.get_providers() != providers:
+        sys.exit(f"it fell back to {session.get_providers()}")
     return lambda sample: session.run(None, sample)
 
 
-def load_openvino(model: str, threads: int) -> Run:
+def load_openvino(model: str, _backends: str, threads: int) -> Run:
     # Its converter reports usage as it is imported, and is not needed.
     modules: dict[str, Any] = sys.modules
     modules["openvino.tools.ovc"] = modules["openvino_telemetry"] = None
@@ -54,8 +61,8 @@ def read_samples(folder: Path) -> list[Sample]:
 
 
 def main() -> None:
-    kind, model, threads, _runtime, inputs, output = sys.argv[1:]
-    run = {"onnxruntime": load_onnxruntime, "openvino": load_openvino}[kind](model, int(threads))
+    kind, model, backends, threads, _runtime, inputs, output = sys.argv[1:]
+    run = {"onnxruntime": load_onnxruntime, "openvino": load_openvino}[kind](model, backends, int(threads))
     samples = read_samples(Path(inputs))
     Path(output).write_bytes(b"".join(array.tobytes() for sample in samples for array in run(sample)))
     print("ready", flush=True)

@@ -36,34 +36,44 @@ class Ratio:
 @dataclass
 class Row:
     case: Case
+    backend: str
     threads: int
     seconds: dict[str, list[float]] = field(default_factory=dict)  # for a run, by peer and round
     errors: dict[str, float] = field(default_factory=dict)
 
-    def median(self, peer: str) -> float:
-        return statistics.median(self.seconds[peer])
+    def setting(self) -> str:
+        if self.backend != "cpu":
+            return {"cuda": "CUDA", "tensorrt": "TensorRT"}[self.backend]
+        return "1 thread" if self.threads == 1 else f"{self.threads} threads"
 
     def ratio(self, *peers: str) -> Ratio | None:
         """Against the fastest of these."""
-        present = [peer for peer in peers if peer in self.seconds]
-        if not present:
-            return None
-        pairs = zip(self.seconds[min(present, key=self.median)], self.seconds[OURS], strict=True)
-        return Ratio(*statistics.quantiles([theirs / ours for theirs, ours in pairs], method="inclusive"))
+        ratios = []
+        for peer in filter(self.seconds.__contains__, peers):
+            pairs = zip(self.seconds[peer], self.seconds[OURS], strict=True)
+            ratios.append(Ratio(*statistics.quantiles([a / b for a, b in pairs], method="inclusive")))
+        return min(ratios, key=lambda ratio: ratio.median, default=None)
 
     def cell(self, peer: str) -> str:
-        if peer not in self.seconds:
+        """A shared machine's speed drifts by more than the peers differ, and interference only adds time. So
+        ours is the lower quartile of its rounds, and a peer's is that times their ratio within a round."""
+        ratio = self.ratio(peer)
+        if ratio is None:
             return "-"
-        milliseconds = self.median(peer) * 1000
+        milliseconds = statistics.quantiles(self.seconds[OURS], method="inclusive")[0] * ratio.median * 1000
         decimals = max(0, 2 - math.floor(math.log10(milliseconds)))
         return f"{milliseconds:.{decimals}f}" + ("" if self.errors[peer] <= TOLERANCE else " (!)")
 
 
-def by_threads(rows: list[Row]) -> dict[str, list[Row]]:
+def by_setting(rows: list[Row]) -> dict[str, list[Row]]:
     groups: dict[str, list[Row]] = {}
-    for row in sorted(rows, key=lambda row: row.threads):
-        groups.setdefault("1 thread" if row.threads == 1 else f"{row.threads} threads", []).append(row)
+    for row in sorted(rows, key=lambda row: (row.backend, row.threads)):
+        groups.setdefault(row.setting(), []).append(row)
     return groups
+
+
+def markdown(lines: list[list[str]]) -> str:
+    return "".join("| " + " | ".join(line) + " |\n" for line in lines)
 
 
 def mean(rows: list[Row], *peers: str) -> str:
@@ -73,7 +83,7 @@ def mean(rows: list[Row], *peers: str) -> str:
 
 def table(rows: list[Row]) -> str:
     blocks = []
-    for title, group in by_threads(rows).items():
+    for title, group in by_setting(rows).items():
         lines = [[f"{title}, ms", *COLUMNS, "vs. best ORT peer", "vs. OpenVINO", "error"]]
         lines.append(["---"] + ["--:"] * (len(lines[0]) - 1))
         for row in group:
@@ -82,17 +92,18 @@ def table(rows: list[Row]) -> str:
         for name, chosen in ("det, rec and cls", [row for row in group if row.case.is_ocr]), ("all", group):
             means = [mean(chosen, *ORT_PEERS), mean(chosen, OPENVINO)]
             lines.append([f"geometric mean: {name}", *[""] * len(COLUMNS), *means, ""])
-        blocks.append("".join("| " + " | ".join(line) + " |\n" for line in lines))
+        blocks.append(markdown(lines))
     return "\n".join(blocks)
 
 
 def chart(rows: list[Row]) -> str:
-    """A panel for each thread count, with a pair of bars for each model."""
+    """A panel for each thread count or GPU backend, with a pair of bars for each model."""
     series = (("the fastest peer on ONNX Runtime", ORT_PEERS, "#2563eb"), (OPENVINO, (OPENVINO,), "#d97706"))
-    groups = by_threads(rows)
+    groups = by_setting(rows)
     left, panel, gap, top, pitch = 170, 290, 50, 80, 32
     width = left + max(len(groups), 2) * (panel + gap)
-    bottom = top + pitch * max(map(len, groups.values()))
+    titles = list(dict.fromkeys(row.case.title for row in rows))
+    bottom = top + pitch * len(titles)
     highest = max(ratio.high for row in rows for _, peers, _ in series if (ratio := row.ratio(*peers)))
     limit = max(2, math.ceil(highest))
     parts = [f'<rect width="{width}" height="{bottom + 30}" fill="#fff"/>']
@@ -113,18 +124,18 @@ def chart(rows: list[Row]) -> str:
     for index, (name, _, colour) in enumerate(series):
         bar(10 + index * 300, 32, 11, colour)
         text(26 + index * 300, 42, f"against {name}")
+    for number, title in enumerate(titles):
+        text(left - 8, top + number * pitch + 16, title, "end")
     for column, (title, group) in enumerate(groups.items()):
         origin, unit = left + column * (panel + gap), panel / limit
         text(origin, top - 12, title, weight="bold")
         for tick in range(limit + 1):
             line(origin + tick * unit, top - 4, origin + tick * unit, bottom, "#555" if tick == 1 else "#ddd")
             text(origin + tick * unit, bottom + 16, f"{tick}x", "middle")
-        for number, row in enumerate(group):
-            if column == 0:
-                text(left - 8, top + number * pitch + 16, row.case.title, "end")
+        for row in group:
             for index, (_, peers, colour) in enumerate(series):
                 if ratio := row.ratio(*peers):
-                    y = top + number * pitch + index * 13
+                    y = top + titles.index(row.case.title) * pitch + index * 13
                     bar(origin, y, ratio.median * unit, colour)
                     line(origin + ratio.low * unit, y + 5.5, origin + ratio.high * unit, y + 5.5, "#000")
                     text(origin + max(ratio.high, 1) * unit + 5, y + 10, f"{ratio.median:.2f}")

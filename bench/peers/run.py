@@ -1,8 +1,9 @@
-"""Times ortkit and its peers in turns on the same models, inputs and threads."""
+"""Times ortkit and its peers in turns on the same models, inputs, backends and threads."""
 
 import argparse
 import contextlib
 import importlib.metadata
+import itertools
 import os
 import platform
 import re
@@ -11,20 +12,23 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
+import aims
+import gpu
 import numpy as np
 import results
 import suite
 from numpy.typing import NDArray
-from workers import PeerError, Worker, write_samples
+from workers import PeerError, Worker, on_one_cpu, write_samples
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent.parent / "docs"
 DEPS = Path(os.environ["ORTKIT_DEPS"])
 BUILD = Path(os.environ["ORTKIT_BUILD"])
 WORK = BUILD / "bench-peers"
-RUNTIME = next((DEPS / "runtimes/default").glob("libonnxruntime.*"))
+ORTKIT = BUILD / "bin/ortkit"
 CPUS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 # Worker threads spin for about 40 ms after a run, and would take cores from the next peer.
 SETTLE_SECONDS = 0.05
@@ -32,10 +36,19 @@ SETTLE_SECONDS = 0.05
 Command = list[str | Path]
 
 
+@dataclass(frozen=True)
+class Stack:
+    """A backend, with the runtime that every peer uses for it and the Python that has the same one."""
+
+    backend: str
+    python: Path
+    runtime: Path
+
+
 def call(*command: str | Path) -> None:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
-        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+        raise PeerError(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
 
 
 def build_native_onnx() -> Path | None:
@@ -55,15 +68,38 @@ def build_native_onnx() -> Path | None:
     return target / "release/native-onnx-peer"
 
 
-def prepare(case: suite.Case, folder: Path, native_onnx: Path | None) -> dict[str, Command]:
+def find_stacks(wanted: list[str] | None) -> list[Stack]:
+    """Without a list: the CPU, and whichever GPU backends work."""
+    backends = wanted or (list(gpu.BACKEND_LISTS) if gpu.is_present() else ["cpu"])
+    stacks = []
+    for backend in backends:
+        if backend == "cpu":
+            runtime = next((DEPS / "runtimes/default").glob("libonnxruntime.*"))
+            stacks.append(Stack(backend, Path(sys.executable), runtime))
+            continue
+        stack = Stack(backend, *gpu.install(DOCS.parent, DEPS))
+        if not (obstacle := gpu.obstacle(ORTKIT, backend, stack.runtime)):
+            stacks.append(stack)
+        elif wanted:
+            sys.exit(f"{backend} does not work here: {obstacle}")
+        else:
+            print(f"{backend} is left out: {obstacle}", file=sys.stderr)
+    return stacks
+
+
+def prepare(case: suite.Case, stack: Stack, folder: Path, native_onnx: Path | None) -> dict[str, Command]:
     """Each peer's program and model. No shape is fixed for any of them."""
     write_samples(case.samples, folder)
     inputs: Command = []
     for index, (name, array) in enumerate(case.samples[0].items()):
         np.save(folder / f"{index}.npy", array)
         inputs += ["--input", f"{name}={folder / f'{index}.npy'}"]
+    if stack.backend == "tensorrt":
+        gpu.write_profile(case, folder / "profile.json")
+        inputs += ["--profile", folder / "profile.json"]
     compiled = folder / "compiled.onnx"
-    call(BUILD / "bin/ortkit", "compile", case.model, "-o", compiled, "--runtime", RUNTIME, *inputs)
+    where: Command = ["--backend", gpu.BACKEND_LISTS[stack.backend], "--runtime", stack.runtime]
+    call(ORTKIT, "compile", case.model, "-o", compiled, *where, *inputs)
 
     slim = DEPS / "peers" / f"onnxslim-{importlib.metadata.version('onnxslim')}" / f"{case.key}.onnx"
     if not slim.exists():
@@ -71,15 +107,16 @@ def prepare(case: suite.Case, folder: Path, native_onnx: Path | None) -> dict[st
         call(sys.executable, "-m", "onnxslim", case.model, slim.with_suffix(".partial.onnx"))
         slim.with_suffix(".partial.onnx").replace(slim)
 
-    python: Command = [sys.executable, HERE / "python_peer.py"]
+    python: Command = [stack.python, HERE / "python_peer.py"]
     peers: dict[str, Command] = {
         results.C_API: [BUILD / "bin/peer_c_api", case.model],
         results.OURS: [BUILD / "bin/peer_ortkit", compiled],
         results.UNCOMPILED: [BUILD / "bin/peer_ortkit", case.model],
         results.PYTHON: [*python, "onnxruntime", case.model],
         results.ONNXSLIM: [BUILD / "bin/peer_c_api", slim],
-        results.OPENVINO: [*python, "openvino", case.model],
     }
+    if stack.backend == "cpu":
+        peers[results.OPENVINO] = [*python, "openvino", case.model]
     if native_onnx:
         peers[results.NATIVE_ONNX] = [native_onnx, case.model]
     return peers
@@ -91,25 +128,29 @@ def difference(outputs: NDArray[np.float32], reference: NDArray[np.float32]) -> 
     return float(np.abs(outputs - reference).max() / max(1, np.abs(reference).max()))
 
 
-def measure(row: results.Row, peers: dict[str, Command], folder: Path, seconds: float, rounds: int) -> None:
+def measure(
+    row: results.Row, peers: dict[str, Command], runtime: Path, folder: Path, seconds: float, rounds: int
+) -> None:
     with contextlib.ExitStack() as stack:
         workers = {}
-        for index, (name, command) in enumerate(peers.items()):
-            worker = Worker([*command, row.threads, RUNTIME, folder], folder / f"output_{index}.bin")
-            workers[name] = stack.enter_context(contextlib.closing(worker))
+        with on_one_cpu() if row.backend == "cpu" and row.threads == 1 else contextlib.nullcontext():
+            for index, (name, command) in enumerate(peers.items()):
+                job = [gpu.BACKEND_LISTS[row.backend], row.threads, runtime, folder]
+                worker = Worker([*command, *job], folder / f"output_{index}.bin")
+                workers[name] = stack.enter_context(contextlib.closing(worker))
         outputs = {}
         for name, worker in workers.items():
             try:
                 outputs[name] = worker.outputs()
             except PeerError as error:
                 if name in (results.C_API, results.OURS, results.UNCOMPILED):
-                    sys.exit(f"{name} failed on {row.case.key}: {error}")
+                    raise PeerError(f"{name} failed on {row.case.key}: {error}") from error
                 print(f"{name} cannot run {row.case.key}: {error}", file=sys.stderr)
         row.errors = {name: difference(values, outputs[results.C_API]) for name, values in outputs.items()}
 
         order = list(outputs)
-        for name in order:
-            workers[name].time(0)  # the second run is the one that lays memory out
+        for name in order * (1 if row.backend == "cpu" else 5):
+            workers[name].time(0)  # the next runs lay memory out, and capture graphs
         for _ in range(rounds):
             for name in order:
                 time.sleep(SETTLE_SECONDS if row.threads > 1 else 0)
@@ -119,7 +160,7 @@ def measure(row: results.Row, peers: dict[str, Command], folder: Path, seconds: 
             order.reverse()
 
 
-def describe_machine(seconds: float, rounds: int) -> str:
+def describe_machine(seconds: float, rounds: int, with_gpu: bool) -> str:
     info = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
     model = re.search(r"model name\s*: (.*)", info)
     vectors = "AVX-512" if "avx512f" in info else "AVX2" if "avx2" in info else platform.machine()
@@ -128,7 +169,8 @@ def describe_machine(seconds: float, rounds: int) -> str:
     )
     return (
         f"{model[1] if model else platform.processor()} ({vectors}), {CPUS} logical CPUs, "
-        f"{platform.system()}; {versions}; {seconds:g} s a cell in {rounds} rounds.\n"
+        f"{gpu.name() if with_gpu else 'no GPU'}, {platform.system()}; {versions}; "
+        f"{seconds:g} s a cell in {rounds} rounds.\n"
     )
 
 
@@ -143,26 +185,47 @@ def main() -> None:
     WORK.mkdir(exist_ok=True)
     cases = {case.key: case for case in suite.cases(DEPS / "models", WORK)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=0.6, help="for each peer, model and thread count")
-    parser.add_argument("--rounds", type=int, default=7, help="how many turns that time is split into")
+    parser.add_argument("--seconds", type=float, default=0.8, help="for each peer, model and thread count")
+    parser.add_argument("--rounds", type=int, default=13, help="how many turns that time is split into")
     parser.add_argument("--models", nargs="+", choices=list(cases), default=list(cases))
     parser.add_argument("--threads", nargs="+", type=int, default=sorted({1, CPUS}))
+    parser.add_argument(
+        "--backends", nargs="+", choices=list(gpu.BACKEND_LISTS), help="all that work, by default"
+    )
     parser.add_argument("--publish", action="store_true", help="write the table and the chart into docs/")
     arguments = parser.parse_args()
     if arguments.rounds < 2 or min(arguments.threads) < 1:
         parser.error("it takes at least 2 rounds and 1 thread")
 
+    os.environ["NVIDIA_TF32_OVERRIDE"] = "0"  # the same precision for all, and on every backend
+    stacks = find_stacks(arguments.backends)
     native_onnx = build_native_onnx()
     rows = []
-    for key in arguments.models:
-        with tempfile.TemporaryDirectory(dir=WORK) as folder:
-            peers = prepare(cases[key], Path(folder), native_onnx)
-            for threads in arguments.threads:
-                rows.append(row := results.Row(cases[key], threads))
-                measure(row, peers, Path(folder), arguments.seconds, arguments.rounds)
-                print(f"{key}, threads {threads}: {row.ratio(*results.ORT_PEERS)}", file=sys.stderr)
+    left_out = []
+    for stack, key in itertools.product(stacks, arguments.models):
+        try:
+            with tempfile.TemporaryDirectory(dir=WORK) as name:
+                folder = Path(name)
+                peers = prepare(cases[key], stack, folder, native_onnx)
+                for threads in arguments.threads if stack.backend == "cpu" else [1]:
+                    row = results.Row(cases[key], stack.backend, threads)
+                    measure(row, peers, stack.runtime, folder, arguments.seconds, arguments.rounds)
+                    rows.append(row)
+                    print(f"{key}, {row.setting()}: {row.ratio(*results.ORT_PEERS)}", file=sys.stderr)
+        except PeerError as error:
+            if stack.backend == "cpu":
+                raise
+            print(error, file=sys.stderr)  # TensorRT does not take every model
+            left_out.append(f"{key} on {stack.backend}")
+    if not rows:
+        sys.exit("nothing could be measured")
 
-    table = describe_machine(arguments.seconds, arguments.rounds) + "\n" + results.table(rows)
+    with_gpu = any(row.backend != "cpu" for row in rows)
+    table = describe_machine(arguments.seconds, arguments.rounds, with_gpu) + "\n" + results.table(rows)
+    if left_out:
+        table += f"\nThese did not compile or load: {', '.join(left_out)}.\n"
+    if {row.case.key for row in rows if row.backend == "cpu"} == set(cases):
+        table += "\n" + aims.table(rows)
     chart = results.chart(rows)
     (WORK / "speed.md").write_text(table)
     (WORK / "speed.svg").write_text(chart)
@@ -174,4 +237,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except PeerError as failure:
+        sys.exit(str(failure))

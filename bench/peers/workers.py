@@ -1,13 +1,16 @@
-"""Each peer runs in a process of its own, started as `PEER MODEL THREADS RUNTIME INPUTS OUTPUT`.
+"""Each peer runs in a process of its own, started as `PEER MODEL BACKENDS THREADS RUNTIME INPUTS OUTPUT`.
 
+BACKENDS is a list such as `cuda,cpu`. Inputs and outputs are in host memory on every backend.
 INPUTS is a folder whose inputs.txt has a line `SAMPLE FILE NAME DTYPE SIZE...` for each raw input file. The
 peer runs every sample once, writes all the float32 outputs one after another to OUTPUT, and prints `ready`.
 For each number of seconds that it then reads, it passes over the samples for that long and prints the
 median time of a pass.
 """
 
+import contextlib
+import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +30,20 @@ def write_samples(samples: Sequence[Sample], folder: Path) -> None:
             array.tofile(folder / file)
             lines.append(" ".join(map(str, [number, file, name, array.dtype, *array.shape])) + "\n")
     (folder / "inputs.txt").write_text("".join(lines))
+
+
+@contextlib.contextmanager
+def on_one_cpu() -> Iterator[None]:
+    """What starts meanwhile runs on the same CPU, since those of a shared machine differ in speed."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [max(allowed)])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 class Worker:

@@ -1,6 +1,6 @@
 //! The native-onnx crate as a peer. workers.py describes the protocol.
 
-use native_onnx::{OnnxOptions, OnnxSession, Tensor, TensorBuffer};
+use native_onnx::{Backend, BackendSelection, OnnxOptions, OnnxSession, Tensor, TensorBuffer};
 use std::{env, error::Error, fs, io, path::Path, time::Instant};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -45,11 +45,17 @@ fn read_samples(folder: &Path) -> Result<Vec<Vec<Tensor>>> {
 }
 
 fn main() -> Result<()> {
-    let [_, model, threads, runtime, inputs, output] = &env::args().collect::<Vec<_>>()[..] else {
-        return Err("usage: PEER MODEL THREADS RUNTIME INPUTS OUTPUT".into());
+    let arguments: Vec<_> = env::args().collect();
+    let [_, model, backends, threads, runtime, inputs, output] = &arguments[..] else {
+        return Err("usage: PEER MODEL BACKENDS THREADS RUNTIME INPUTS OUTPUT".into());
     };
     env::set_var("ORT_DYLIB_PATH", runtime);
     let mut options = OnnxOptions::cpu();
+    options.backend = BackendSelection::Require(match backends.split(',').next() {
+        Some("tensorrt") => Backend::TensorRt,
+        Some("cuda") => Backend::Cuda,
+        _ => Backend::Cpu,
+    });
     options.intra_threads = threads.parse()?;
     let mut session = OnnxSession::load(model, options)?;
     let samples = read_samples(Path::new(inputs))?;
