@@ -31,6 +31,7 @@ class RandomGraph {
     Shape declared = shape_;
     for (std::int64_t& size : declared) size = b.one_in(3) ? -1 : size;
     x_ = b.input(shape_, declared);
+    if (axes() == 1 && b.one_in(4)) convolution(64 + b.below(9));
 
     for (std::int64_t steps = 4 + b.below(8); steps > 0; --steps) {
       const std::size_t first = b.model.graph.nodes.size();

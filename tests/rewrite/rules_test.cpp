@@ -97,6 +97,16 @@ TEST(Rules, MergeAPointwiseConvolutionOnlyIfThatIsLessWork) {
   }
 }
 
+TEST(Rules, FillTheLastBlockOfAWideSequence) {
+  for (const unsigned opset : {9U, 11U, 13U, 19U}) {
+    Builder b(opset, opset);
+    const std::string x = b.input({2, 65 + b.below(7), 9});
+    const std::int64_t channels = b.inputs[x].shape()[1];
+    EXPECT_EQ(rewritten(b, b.conv(x, {8, channels, 3}, {integers_attribute("pads", {1, 2})})),
+              "Unsqueeze Pad Conv Squeeze");
+  }
+}
+
 TEST(Rules, FollowTheTarget) {
   const auto result = [](const Target& target) {
     Builder b;

@@ -2,6 +2,7 @@
 // a height of 1, and carry the extra axis through the activations and sums that follow.
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "graph/rewrite/linear.hpp"
@@ -12,8 +13,8 @@ namespace {
 
 constexpr std::int64_t kHeightAxis = 2;
 constexpr std::size_t kBlock = 8;
-/// With more channels, the unfolded matrix product is as fast.
-constexpr std::size_t kWidest = 128;
+/// From this many channels on, filling up their last block with zeros adds little work.
+constexpr std::size_t kLeastFilled = 64;
 
 Node height_node(Editor& editor, const char* op, const std::string& value) {
   const std::vector<std::int64_t> axes{kHeightAxis};
@@ -43,8 +44,27 @@ bool gains_from_blocks(const Linear& linear) {
   if (linear.shape.size() != 3 || linear.taps() == 1 || linear.out.channels < kBlock) return false;
   const bool whole_blocks = linear.in.channels % kBlock == 0;
   if (linear.groups == 1)
-    return linear.in.channels < kBlock || (whole_blocks && linear.in.channels <= kWidest);
+    return linear.in.channels < kBlock || whole_blocks || linear.in.channels >= kLeastFilled;
   return whole_blocks && linear.groups == linear.in.channels && linear.groups == linear.out.channels;
+}
+
+/// Adds channels of zeros to a lifted convolution's input and weights, up to whole blocks on any CPU.
+void fill_blocks(Editor& editor, const Node& reader, std::string& source, Tensor& weights) {
+  const auto channels = static_cast<std::size_t>(weights.shape[1]);
+  const std::size_t filled = (channels + 2 * kBlock - 1) / (2 * kBlock) * 2 * kBlock;
+  const auto kernel = static_cast<std::size_t>(weights.shape[3]);
+  const auto outputs = static_cast<std::size_t>(weights.shape[0]);
+  std::vector<float> elements(outputs * filled * kernel);
+  const std::size_t row = channels * kernel * sizeof(float);
+  for (std::size_t i = 0; i < outputs; ++i)
+    std::memcpy(&elements[i * filled * kernel], &weights.bytes[i * row], row);
+  weights = make_tensor({weights.shape[0], static_cast<std::int64_t>(filled), 1, weights.shape[3]}, elements);
+
+  const Shape pads{0, 0, 0, 0, 0, static_cast<std::int64_t>(filled - channels), 0, 0};
+  Node pad{.op = "Pad", .inputs = {source}};
+  if (editor.opset() < 11) pad.attributes.push_back(integers_attribute("pads", pads));
+  if (editor.opset() >= 11) pad.inputs.push_back(editor.add(make_tensor({8}, pads)));
+  source = editor.add(reader, std::move(pad));
 }
 
 /// An activation or a sum after a lifted convolution, where it can be fused or stay in the blocked layout.
@@ -83,6 +103,8 @@ bool lift_convolution(Editor& editor, Node& node) {
   Tensor weights = *editor.facts().constant(node.inputs[1]);
   weights.shape.insert(weights.shape.begin() + kHeightAxis, 1);
   lifted.inputs[0] = lift(editor, node, node.inputs[0]);
+  if (linear->groups == 1 && linear->in.channels >= kLeastFilled && linear->in.channels % kBlock != 0)
+    fill_blocks(editor, node, lifted.inputs[0], weights);
   lifted.inputs[1] = editor.add(std::move(weights));
 
   std::vector<std::string> pending{node.outputs[0]};
