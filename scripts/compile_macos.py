@@ -19,6 +19,7 @@ HEADERS = [
     "cpp/include",
     "cpp/include/onnxruntime/core/session",
     "dlpack/include",
+    "highway/include",
     "xxhash/include",
     "codecs/include",
 ]
@@ -75,7 +76,7 @@ def main() -> bool:
     if parser.parse_args().all:
         folders |= {source.parent for top in ["src", "cli"] for source in (ROOT / top).rglob("*.cpp")}
     folders = {folder for folder in folders if folder.name not in {"linux", "windows"}}
-    apart = {"fmt_library.cpp", "no_codecs.cpp", "parser.cpp"}  # as in the build
+    apart = {"fmt_library.cpp", "no_codecs.cpp", "parser.cpp", "routines.cpp"}  # as in the build
     units = [
         (sorted(s for s in folder.glob("*.cpp") if s.name not in apart), "aarch64")
         for folder in sorted(folders)

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <optional>
+#include <utility>
 
+#include "backends/kernels/kernels.hpp"
 #include "base/finding.hpp"
 #include "base/text.hpp"
 #include "compile/assemble.hpp"
@@ -18,6 +20,7 @@
 #include "graph/edit.hpp"
 #include "graph/external.hpp"
 #include "graph/rewrite/rewrite.hpp"
+#include "graph/shadowing.hpp"
 #include "platform/file.hpp"
 #include "platform/filesystem.hpp"
 #include "session/load.hpp"
@@ -76,6 +79,11 @@ class Builder {
       try {
         return attempt();
       } catch (const Setback& setback) {
+        if (std::exchange(has_kernels_, false)) {
+          recipe_.kernels = false;
+          recipe_.notes.push_back("ortkit's kernels were left out: " + setback.findings().front().summary);
+          continue;
+        }
         if (!rewrites_.empty() && setback.optimizer.empty()) {
           recipe_.rewrite = false;
           recipe_.notes.push_back("ortkit's rewrites were left out: " + setback.findings().front().summary);
@@ -186,7 +194,9 @@ class Builder {
     options.raw[session::save_optimized_key] = text::utf8(raw_ / built_name);
     if (is_large()) options.raw["session.optimized_model_external_initializers_file_name"] = saved_weights;
     load(std::move(options), work_);
-    return read_saved(raw_ / built_name, order_.source);
+    graph::Model saved = read_saved(raw_ / built_name, order_.source);
+    graph::remove_shadowing(saved);
+    return saved;
   }
 
   graph::Model save_portable() {
@@ -303,9 +313,22 @@ class Builder {
     return *reference_;
   }
 
+  // Like the rewrites, they are used only if the result can be compared.
+  void allow_kernels(graph::Model& result) {
+    std::erase_if(result.metadata, [](const auto& entry) { return entry.first == backends::kernels::kKey; });
+    if (name_ != "cpu" || recipe_.form != Form::optimized || !recipe_.kernels || !recipe_.rewrite ||
+        !reference().usable())
+      return;
+    const std::size_t count = backends::kernels::mark(ort_, result, session_);
+    has_kernels_ = count > 0;
+    if (has_kernels_)
+      rewrites_.push_back({"kernels", "ortkit's fused CPU kernels, put in at each load", count});
+  }
+
   Built finish(graph::Model result) {
     step("writing the result");
     restore_interface(result, model_, narrowed_);
+    allow_kernels(result);
     // From a file of their own, ONNX Runtime maps weights in place of copying them.
     write_model(std::move(result), out_ / built_name, order_.stem + ".data", order_.for_cache);
     Built built{.folder = out_, .record = blank_record()};
@@ -340,6 +363,7 @@ class Builder {
   graph::Model model_;  // the source, with what was asked for fixed
   graph::Model rewritten_;
   std::vector<graph::rewrite::Applied> rewrites_;
+  bool has_kernels_ = false;
   bool narrowed_;
   SessionOptions session_;
   Recipe recipe_;

@@ -12,6 +12,7 @@ struct Recipe {
   Compilation::Form form = Compilation::Form::optimized;
   Optimization optimization = Optimization::all;
   bool rewrite = true;                  ///< Our own rewrites come first.
+  bool kernels = true;                  ///< Our own kernels come last.
   std::vector<std::string> left_out{};  ///< ONNX Runtime's optimisers, by name.
   std::vector<std::string> notes{};     ///< Each step back, and its cause.
   bool retreated = false;               ///< From what ONNX Runtime does.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backends/kernels/kernels.hpp"
 #include "base/finding.hpp"
 #include "base/text.hpp"
 #include "graph/external.hpp"
@@ -83,6 +84,7 @@ class Loader {
   const Backend& first() const { return engine_->backends.front(); }
 
   void study_model() {
+    if (engine_->on_cpu) named_ = backends::kernels::substitute(ort_, model_.onnx, options_);
     if (!engine_->on_cpu) {
       flow_ = graph::analyse(model_.onnx);
       if (engine_->backends.back().name() != "cpu") named_ = with_telling_names(model_.onnx, flow_);
@@ -108,6 +110,8 @@ class Loader {
     const auto options = make_ort_options(ort_, options_, *engine_->log, shared_pool_);
     // It would keep a memory plan for every shape that it has seen, for ever.
     if (has_free_dimension()) ort_.check(ort_->DisableMemPattern(options.get()));
+
+    if (engine_->on_cpu && named_) backends::kernels::add_operators(ort_, options.get());
 
     backends::Attachment attachment{ort_, options.get(), options_.search};
     attachment.model_digest = [this] { return graph::digest(model_.bytes, model_.weight_files); };

@@ -124,6 +124,20 @@ std::string operators(const graph::Model& model) {
   return list;
 }
 
+void expect_close(const Values& actual, const Values& expected, const std::string& context) {
+  EXPECT_EQ(actual.size(), expected.size());
+  for (const auto& [name, reference] : expected) {
+    double largest = 1;
+    for (const float value : reference.data<float>()) {
+      if (std::isfinite(value)) largest = std::max<double>(largest, std::abs(value));
+    }
+    const tensor::Tolerance tolerance{.rtol = 0, .atol = 2e-5 * largest};
+    const tensor::Comparison comparison = tensor::compare(actual[name], reference, tolerance);
+    EXPECT_TRUE(comparison.agrees()) << tensor::mismatch_finding(name, comparison, tolerance).summary << ": "
+                                     << context;
+  }
+}
+
 std::vector<Applied> rewrite_and_compare(Builder& builder, const Target& target) {
   const auto run = [&](Optimization optimization) {
     const std::string bytes = graph::serialize(builder.model);
@@ -132,21 +146,8 @@ std::vector<Applied> rewrite_and_compare(Builder& builder, const Target& target)
   };
   const Values expected = run(Optimization::none);
   std::vector<Applied> applied = graph::rewrite::apply(builder.model, target);
-  for (const Optimization optimization : {Optimization::none, Optimization::all}) {
-    const Values actual = run(optimization);
-    EXPECT_EQ(actual.size(), expected.size());
-    for (const auto& [name, reference] : expected) {
-      double largest = 1;
-      for (const float value : reference.data<float>()) {
-        if (std::isfinite(value)) largest = std::max<double>(largest, std::abs(value));
-      }
-      const tensor::Tolerance tolerance{.rtol = 0, .atol = 2e-5 * largest};
-      const tensor::Comparison comparison = tensor::compare(actual[name], reference, tolerance);
-      EXPECT_TRUE(comparison.agrees())
-          << tensor::mismatch_finding(name, comparison, tolerance).summary
-          << (optimization == Optimization::all ? ", optimised: " : ": ") << operators(builder.model);
-    }
-  }
+  expect_close(run(Optimization::none), expected, operators(builder.model));
+  expect_close(run(Optimization::all), expected, "optimised " + operators(builder.model));
   return applied;
 }
 

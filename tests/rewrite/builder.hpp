@@ -56,6 +56,9 @@ class Builder {
 /// The operators of the main graph but Constant, in order, such as "Conv Relu".
 std::string operators(const graph::Model& model);
 
+/// Fails the test unless each output is within 2e-5 of its largest magnitude.
+void expect_close(const Values& actual, const Values& expected, const std::string& context);
+
 /// Rewrites the builder's model, and fails the test unless ONNX Runtime computes the same from it as before.
 std::vector<graph::rewrite::Applied> rewrite_and_compare(Builder& builder,
                                                          const graph::rewrite::Target& target = {});

@@ -1,0 +1,18 @@
+# Highway's headers, for the inner loops of the CPU kernels. One source file sees them, and nothing is linked.
+function(ortkit_use_highway)
+  find_path(ORTKIT_HIGHWAY_INCLUDE_DIR hwy/highway.h HINTS ${ORTKIT_DEPS}/highway/include
+    NO_CMAKE_FIND_ROOT_PATH REQUIRED DOC "The folder of hwy/highway.h")
+  if(MSVC)
+    set(options /external:W0 /external:I${ORTKIT_HIGHWAY_INCLUDE_DIR})
+  else()
+    # Unoptimised, these loops would be a hundred times slower than the operators that they replace.
+    set(options -O2 -isystem${ORTKIT_HIGHWAY_INCLUDE_DIR})
+  endif()
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    list(APPEND options -Wa,-muse-unaligned-vector-move)  # GCC does not align the stack for AVX there
+  endif()
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/backends/kernels/routines.cpp TARGET_DIRECTORY ortkit_objects
+                              PROPERTIES COMPILE_OPTIONS "${options}" SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+cmake_language(DEFER CALL ortkit_use_highway)  # until the targets exist

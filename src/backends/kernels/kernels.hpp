@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "graph/model.hpp"
+#include "runtime/runtime.hpp"
+
+/// ortkit's own CPU kernels. They stand in for nodes of a graph that ONNX Runtime has optimised into its
+/// blocked layout. That happens in memory at each load, so no file depends on them.
+namespace ortkit::backends::kernels {
+
+/// In a compiled model's metadata, with the value "1" if its comparison with the source ran on these kernels.
+/// As a raw session option with the value "0", it turns them off.
+inline constexpr const char* kKey = "ortkit.kernels";
+
+/// Marks the model if its loads would use our operators, and returns in how many places.
+std::size_t mark(const runtime::Runtime& ort, graph::Model& model, const SessionOptions& options);
+
+/// A marked model with our operators in it. Nothing if there are none for it, or for this machine.
+std::optional<graph::Model> substitute(const runtime::Runtime& ort, const graph::Model& model,
+                                       const SessionOptions& options);
+
+/// Lets a session load such a model.
+void add_operators(const runtime::Runtime& ort, OrtSessionOptions* options);
+
+}  // namespace ortkit::backends::kernels

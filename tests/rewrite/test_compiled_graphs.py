@@ -1,0 +1,86 @@
+"""What `compile` makes of a graph, and what then runs."""
+
+import platform
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from compile.support import output_of, succeed
+from harness import CLS, RUNTIMES, write_model
+
+LINES = np.random.default_rng(0).random((2, 3, 48, 100), np.float32)
+needs_blocks = pytest.mark.skipif(
+    platform.machine() not in ("x86_64", "AMD64"), reason="the runtime has the blocked layout only on x86"
+)
+
+# ortkit has no rewrites for these, because ONNX Runtime has.
+LEFT_TO_THE_RUNTIME = {
+    "a constant branch": (
+        """<bool c = {1}> {
+          y = If(c) <then_branch = t () => (float[n, 8] a) { a = Sin(x) },
+                     else_branch = e () => (float[n, 8] b) { b = Cos(x) }> }""",
+        ["Sin"],
+    ),
+    "shape arithmetic": (
+        """<int64[1] zero = {0}> {
+          s = Shape(x)  rows = Gather(s, zero)  f = Cast<to = 1>(rows)  y = Mul(x, f) }""",
+        ["Mul"],
+    ),
+    "transposes": (
+        "{ a = Transpose<perm = [1, 0]>(x)  b = Sin(a)  y = Transpose<perm = [1, 0]>(b) }",
+        ["Sin"],
+    ),
+    "casts": ("{ a = Cast<to = 11>(x)  b = Cast<to = 1>(a)  c = Cast<to = 1>(b)  y = Sin(c) }", ["Sin"]),
+    "GELU": (
+        """<float root = {1.4142135}, float one = {1}, float half = {0.5}> {
+          a = Div(x, root)  b = Erf(a)  c = Add(b, one)  d = Mul(x, c)  y = Mul(d, half) }""",
+        ["Gelu"],
+    ),
+    "layer norm": (
+        """<float two = {2}, float tiny = {1e-5}, float[8] g = {1, 2, 3, 4, 5, 6, 7, 8},
+            float[8] h = {8, 7, 6, 5, 4, 3, 2, 1}> {
+          m = ReduceMean<axes = [-1]>(x)  d = Sub(x, m)  p = Pow(d, two)  v = ReduceMean<axes = [-1]>(p)
+          w = Add(v, tiny)  r = Sqrt(w)  q = Div(d, r)  s = Mul(q, g)  y = Add(s, h) }""",
+        ["LayerNormalization"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LEFT_TO_THE_RUNTIME)
+def test_the_runtime_simplifies(name, tmp_path):
+    body, operators = LEFT_TO_THE_RUNTIME[name]
+    source = write_model(tmp_path / "m.onnx", f"g (float[n, 8] x) => (float[n, 8] y) {body}")
+    succeed("compile", source, "-o", tmp_path / "c.onnx", "--fix-shape", "x=3x8")
+    assert [node.op_type for node in onnx.load(tmp_path / "c.onnx").graph.node] == operators
+
+
+def operators_run(model, *arguments):
+    (result,) = succeed("bench", model, "--shape", "x=1x3x48x64", "--by-operator", "--runs", 2, *arguments)[
+        "results"
+    ]
+    return {entry["operator"] for entry in result["operators"]}
+
+
+@needs_blocks
+@pytest.mark.parametrize("runtime", ["default", "oldest"])
+def test_a_compiled_model_runs_on_the_kernels_but_does_not_need_them(runtime, tmp_path):
+    chosen = ["--runtime", RUNTIMES[runtime]]
+    compiled = tmp_path / "c.onnx"
+    record = succeed("compile", CLS, "-o", compiled, *chosen)["compiled"]
+    assert record["notes"] == [] and record["rewrites"][-1].startswith("kernels: ")
+    assert "BlockedConv" in operators_run(compiled, *chosen)
+    assert "BlockedConv" not in operators_run(compiled, *chosen, "--option", "session.raw.ortkit.kernels=0")
+
+    (expected,) = onnxruntime.InferenceSession(CLS).run(None, {"x": LINES})
+    (without,) = onnxruntime.InferenceSession(compiled).run(None, {"x": LINES})
+    assert np.allclose(without, expected, atol=1e-5)
+    assert np.allclose(output_of(compiled, LINES, tmp_path, *chosen)[0], expected, atol=1e-5)
+
+
+@needs_blocks
+def test_the_cache_gives_the_kernels_and_a_portable_model_does_not(tmp_path):
+    assert "BlockedConv" in operators_run(CLS, "--cache", tmp_path / "cache")
+    succeed("compile", CLS, "-o", tmp_path / "p.onnx", "--portable")
+    assert "BlockedConv" not in operators_run(tmp_path / "p.onnx")
