@@ -7,17 +7,28 @@ Every failure of a model, an input, an option or the machine is an `ortkit.Error
 """
 
 import os as _os
-import sys as _sys
+import typing as _typing
 
-if _sys.platform == "win32":
+if hasattr(_os, "add_dll_directory"):  # Windows
     _os.add_dll_directory(_os.path.join(_os.path.dirname(__file__), "bin"))  # noqa: PTH118, PTH120
 
-from . import _native
+from . import _compat, _native
 from ._binding import Binding
+from ._compat import InferenceSession, ModelMetadata, NodeArg
+from ._compat_options import (
+    ExecutionMode,
+    ExecutionOrder,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+    preload_dlls,
+    set_default_logger_severity,
+)
+from ._compat_providers import get_available_providers, get_device
 from ._compile import Compilation, CompileReport, compile_model, read_compilation
 from ._errors import Error, Fallback, Finding
 from ._image import ImageMapping, image_to_tensor
-from ._options import Backend, SessionOptions
+from ._options import Backend, Options
 from ._pool import Batching, Pool, PoolStats
 from ._process import Stop
 from ._profile import ShapeProfile, ShapeRange
@@ -25,6 +36,7 @@ from ._records import MemoryUse, Metadata, PlacedNode, Placement, Replay, Runtim
 from ._session import Session, SessionDescription
 from ._tools import Diagnosis, Limit, diagnose, diagnose_library, explain, limits, set_limit
 from ._values import Tensor
+from ._warning import FallbackWarning
 
 __version__ = _native.version
 
@@ -36,17 +48,26 @@ __all__ = [
     "CompileReport",
     "Diagnosis",
     "Error",
+    "ExecutionMode",
+    "ExecutionOrder",
     "Fallback",
+    "FallbackWarning",
     "Finding",
+    "GraphOptimizationLevel",
     "ImageMapping",
+    "InferenceSession",
     "Limit",
     "MemoryUse",
     "Metadata",
+    "ModelMetadata",
+    "NodeArg",
+    "Options",
     "PlacedNode",
     "Placement",
     "Pool",
     "PoolStats",
     "Replay",
+    "RunOptions",
     "RuntimeInfo",
     "Session",
     "SessionDescription",
@@ -60,12 +81,21 @@ __all__ = [
     "diagnose",
     "diagnose_library",
     "explain",
+    "get_available_providers",
+    "get_device",
     "image_to_tensor",
     "limits",
+    "preload_dlls",
     "read_compilation",
+    "set_default_logger_severity",
     "set_limit",
 ]
 
 # Tracebacks and pickles name the public place, so the private modules are free to move.
 for _name in __all__:
     globals()[_name].__module__ = __name__
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> _typing.NoReturn:
+        _compat.no_attribute("module 'ortkit'", name)

@@ -1,0 +1,220 @@
+"""ortkit.InferenceSession beside onnxruntime's own."""
+
+import json
+import logging
+import pickle
+import threading
+
+import numpy as np
+import onnx
+import onnxruntime
+import ortkit
+import pytest
+
+import harness
+from harness import model
+
+CPU = "CPUExecutionProvider"
+X = np.arange(-8, 8, dtype=np.float32)
+FOREVER = {"times": np.array(2**62), "x": X[:1]}
+MODULES = pytest.mark.parametrize("module", [ortkit, onnxruntime], ids=["ours", "theirs"])
+
+pytestmark = pytest.mark.filterwarnings("error::ortkit.FallbackWarning")
+
+
+def both(file):
+    return ortkit.InferenceSession(file), onnxruntime.InferenceSession(file)
+
+
+def assert_same(ours, theirs):
+    assert type(ours) is type(theirs)
+    if isinstance(theirs, list):
+        for pair in zip(ours, theirs, strict=True):
+            assert_same(*pair)
+    elif isinstance(theirs, np.ndarray):
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+        assert ours.flags.writeable
+    else:
+        assert ours == theirs
+
+
+def described(session):
+    lists = session.get_inputs(), session.get_outputs(), session.get_overridable_initializers()
+    return [[(arg.name, arg.type, arg.shape, str(arg)) for arg in args] for args in lists]
+
+
+@pytest.mark.parametrize(
+    ("name", "outputs", "feed"),
+    [
+        ("relu", None, {"x": X}),
+        ("relu", [], {"x": X[::-1]}),
+        ("relu_any", ["y"], {"x": [[1, -2.5], [3, 4]]}),
+        ("sum_and_product", ["product", "sum"], {"b": X, "a": X + 1}),
+        ("sum_and_product", ("product",), {"a": X[:0], "b": X[:0]}),
+        ("echo", None, {"x": X}),
+        ("half_relu", None, {"x": X.astype(np.float16)}),
+        ("overridable", None, {"x": X[:2]}),
+        ("overridable", None, {"x": X[:2], "bias": X[2:4]}),
+        ("ranks", None, {"scalar": np.array(X[0]), "any_rank": X, "ids": np.ones((1, 3, 2), np.int64)}),
+        ("words", None, {"x": np.array(["né", ""])}),
+        ("words", None, {"x": np.array(["a", "語"], object)}),
+        ("words", None, {"x": ["a", "b"]}),
+        ("sequences", None, {"list": [X, X[:2]], "x": X[:1]}),
+        ("zip_map", None, {"x": X.reshape(8, 2)}),
+        ("maybe", None, {"x": X[:2]}),
+        ("maybe", None, {"x": None}),
+        ("maybe", None, {}),
+    ],
+)
+def test_descriptions_and_results_are_onnxruntimes(name, outputs, feed):
+    ours, theirs = both(model(name))
+    assert described(ours) == described(theirs)
+    assert_same(ours.run(outputs, feed), theirs.run(outputs, feed))
+
+
+def test_every_element_type_has_onnxruntimes_name(tmp_path):
+    types = """float double float16 bfloat16 bool string int8 uint8 int16 uint16 int32 uint32 int64 uint64
+               int4 uint4 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz"""
+    values = ", ".join(f"{name}[2] of_{name}" for name in types.split())
+    text = f'<ir_version: 10, opset_import: ["": 21]> g ({values}) => (float[2] y) {{ y = Neg(of_float) }}'
+    ours, theirs = both(harness.write_model(tmp_path / "types.onnx", text))
+    assert described(ours) == described(theirs)
+
+
+def test_a_map_is_an_input(tmp_path):
+    text = """<ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 3]>
+    g (map(string, float) x) => (float[1, 2] y) {
+        y = ai.onnx.ml.DictVectorizer <string_vocabulary = ["a", "b"]> (x) }"""
+    ours, theirs = both(harness.write_model(tmp_path / "map.onnx", text))
+    assert described(ours) == described(theirs)
+    assert_same(ours.run(None, {"x": {"b": 2.0}}), theirs.run(None, {"x": {"b": 2.0}}))
+
+
+@pytest.mark.parametrize("form", [str, lambda path: path, lambda path: path.read_bytes()])
+def test_a_trained_model_by_name_path_or_bytes(form):
+    ours, theirs = both(form(harness.CLS))
+    feed = {"x": np.random.default_rng(0).random((2, 3, 48, 192), np.float32)}
+    assert described(ours) == described(theirs)
+    assert_same(ours.run(None, feed), theirs.run(None, feed))
+    assert (ours.get_providers(), ours.get_provider_options()) == ([CPU], theirs.get_provider_options())
+    assert_same(pickle.loads(pickle.dumps(ours)).run(None, feed), theirs.run(None, feed))
+
+
+@pytest.mark.parametrize("filled", [False, True])
+def test_metadata_is_onnxruntimes(filled):
+    proto = onnx.load(model("relu"))
+    if filled:
+        proto.MergeFrom(onnx.ModelProto(producer_name="p", domain="d", doc_string="é", model_version=7))
+        proto.graph.doc_string = "about the graph"
+        onnx.helper.set_model_props(proto, {"character": "一\n二"})
+    ours, theirs = (session.get_modelmeta() for session in both(proto.SerializeToString()))
+    assert vars(ours) == {name: getattr(theirs, name) for name in dir(theirs) if name[0] != "_"}
+
+
+def test_enums_and_defaults_are_onnxruntimes():
+    for name in ["GraphOptimizationLevel", "ExecutionMode", "ExecutionOrder"]:
+        theirs = getattr(onnxruntime, name).__members__
+        assert getattr(ortkit, name).__members__ == {key: int(value) for key, value in theirs.items()}
+    for name in ["SessionOptions", "RunOptions"]:
+        ours, theirs = getattr(ortkit, name)(), getattr(onnxruntime, name)()
+        for key in set(dir(theirs)) - {"only_execute_path_to_fetches"}:
+            if key[0] != "_" and not callable(value := getattr(theirs, key)):
+                assert getattr(ours, key) == (value if isinstance(value, str) else int(value)), key
+        with pytest.raises(AttributeError):
+            ours.intra_op_threads = 1
+
+
+@MODULES
+def test_session_options_take_effect(module, tmp_path):
+    options = module.SessionOptions()
+    options.intra_op_num_threads, options.inter_op_num_threads = 1, 2
+    options.execution_mode = module.ExecutionMode.ORT_PARALLEL
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.enable_profiling, options.profile_file_prefix = True, str(tmp_path / "trace")
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = ortkit.InferenceSession(model("relu"), options, [(CPU, {"arena_extend_strategy": "ignored"})])
+    session.run(None, {"x": X})
+    taken = session.session.description.options
+    assert (taken["threads"], taken["parallel_nodes"]) == (1, 2)
+    assert taken["backends"] == (ortkit.Backend("cpu", arena=False),)
+    assert taken["raw"] == {"session.intra_op.allow_spinning": "0"}
+    events = json.loads((tmp_path / session.end_profiling()).read_text())
+    assert "Relu" in [event["args"].get("op_name") for event in events]
+    assert session.get_session_options() is options
+
+
+@pytest.mark.parametrize(
+    ("level", "disabled", "nodes"),
+    [
+        ("ORT_DISABLE_ALL", None, 2),
+        ("ORT_ENABLE_BASIC", None, 1),
+        ("ORT_ENABLE_ALL", ["A", "ConstantFolding"], 2),
+    ],
+)
+def test_the_optimised_model_is_onnxruntimes(level, disabled, nodes, tmp_path):
+    for module in [ortkit, onnxruntime]:
+        options = module.SessionOptions()
+        options.graph_optimization_level = getattr(module.GraphOptimizationLevel, level)
+        options.optimized_model_filepath = str(tmp_path / f"{module.__name__}.onnx")
+        module.InferenceSession(model("foldable"), options, disabled_optimizers=disabled)
+        assert len(onnx.load(options.optimized_model_filepath).graph.node) == nodes
+
+
+@MODULES
+def test_dimensions_and_a_folder_of_weights(module, tmp_path):
+    proto = onnx.load(
+        harness.write_model(tmp_path / "m.onnx", "g (float[n] x) => (float[n] y) { y = Add(x, w) }")
+    )
+    proto.graph.initializer.append(onnx.numpy_helper.from_array(X, "w"))
+    onnx.save(proto, tmp_path / "m.onnx", save_as_external_data=True, size_threshold=0)
+    options = module.SessionOptions()
+    options.add_free_dimension_override_by_name("n", 16)
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(tmp_path))
+    session = module.InferenceSession((tmp_path / "m.onnx").read_bytes(), options)
+    assert session.get_inputs()[0].shape == [16]
+    assert_same(session.run(None, {"x": X}), [2 * X])
+
+
+@pytest.mark.parametrize(("severity", "heard"), [(-1, True), (3, False), (4, False)])
+def test_the_log_goes_to_pythons(severity, heard, caplog):
+    options = ortkit.SessionOptions(log_severity_level=severity)
+    ortkit.InferenceSession(model("unused_weights"), options)
+    assert any(r.levelno == logging.WARNING and "forgotten" in r.message for r in caplog.records) == heard
+
+
+@MODULES
+def test_terminate_ends_a_run_until_it_is_cleared(module, fails):
+    session, options = ortkit.InferenceSession(model("repeat")), module.RunOptions()
+    once = {**FOREVER, "times": np.array(1)}
+    threading.Timer(0.05, setattr, [options, "terminate", True]).start()
+    for feed in [FOREVER, once]:
+        with fails("cancelled"):
+            session.run(None, feed, options)
+    options.terminate = False
+    assert_same(session.run(None, once, options), [X[:1] + 1])
+
+
+@MODULES
+@pytest.mark.parametrize("name", ["use_deterministic_compute", "enable_mem_reuse", "execution_order"])
+def test_an_unsupported_option_is_refused(module, name, fails):
+    options = module.SessionOptions()
+    value = module.ExecutionOrder.PRIORITY_BASED if name == "execution_order" else not getattr(options, name)
+    setattr(options, name, value)
+    with fails("option-invalid", name):
+        ortkit.InferenceSession(model("relu"), options)
+
+
+def test_the_rest_of_onnxruntime_is_absent_with_advice(fails):
+    session = ortkit.InferenceSession(model("relu"))
+    with pytest.raises(AttributeError, match=r"Session\.bind"):
+        session.io_binding()
+    with pytest.raises(AttributeError, match="DLPack"):
+        ortkit.OrtValue.ortvalue_from_numpy(X)
+    with fails("option-invalid", "read_config_from_model"):
+        ortkit.InferenceSession(model("relu"), read_config_from_model=True)
+    with pytest.raises(TypeError, match="sess_options"):
+        ortkit.InferenceSession(model("relu"), [CPU])
+    with fails("input-mismatch", "'x'"):
+        session.run(None, {})
+    with fails("input-mismatch", "'z'"):
+        session.run(["z"], {"x": X})
