@@ -7,12 +7,13 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 set(folders backends base compile/import diagnosis diagnosis/log diagnosis/log/rules diagnosis/model formats graph
             graph/rewrite image loader tensor tools/values)
 list(TRANSFORM folders PREPEND ${src}/)
-ortkit_add_folders(ortkit_parsers ${folders})
 get_target_property(platform ortkit_objects SOURCES)
 list(FILTER platform INCLUDE REGEX /src/platform/)
-set_source_files_properties(${platform} PROPERTIES UNITY_GROUP platform)
+list(TRANSFORM platform REPLACE "/[^/]*$" "")
+list(REMOVE_DUPLICATES platform)
+ortkit_add_folders(ortkit_parsers ${folders} ${platform})
 set_source_files_properties(${src}/base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_sources(ortkit_parsers PRIVATE ${platform} ${src}/api/explain.cpp ${src}/compile/record.cpp
+target_sources(ortkit_parsers PRIVATE ${src}/api/explain.cpp ${src}/compile/record.cpp
                ${src}/compile/tuning.cpp ${src}/session/ort_options.cpp)
 target_include_directories(ortkit_parsers PUBLIC ${PROJECT_SOURCE_DIR}/include ${src} ${PROJECT_SOURCE_DIR})
 target_compile_definitions(ortkit_parsers PUBLIC $<TARGET_PROPERTY:ortkit_objects,INTERFACE_COMPILE_DEFINITIONS>)

@@ -14,13 +14,15 @@ import sys
 import tempfile
 import wave
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import onnx.parser
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 from PIL import Image
 
@@ -51,8 +53,13 @@ def literals(*patterns: str) -> Seeds:
             yield raw or plain.decode("unicode_escape").encode("latin-1", "ignore")
 
 
+@cache
+def kit() -> list[bytes]:
+    return list(built("tests/fixtures/loader/kit.py", "*.*"))
+
+
 def binaries(magic: bytes) -> Seeds:
-    return (seed for seed in built("tests/fixtures/loader/kit.py", "*.*") if seed.startswith(magic))
+    return (seed for seed in kit() if seed.startswith(magic))
 
 
 def elf() -> Seeds:
@@ -112,7 +119,7 @@ def network() -> onnx.ModelProto:
     return model
 
 
-def arrays() -> Iterator[np.ndarray]:
+def arrays() -> Iterator[NDArray[Any]]:
     for dtype in ["<f4", ">f8", "<f2", "u1", ">i2", "<i8", "?", "<c8", "<U3", "S2", "V2"]:
         yield np.arange(6).reshape(3, 2).astype(dtype)
     yield from (np.ones((2, 3, 2), np.float32, order="F"), np.array(1.5), np.zeros((0, 2)))
@@ -122,12 +129,12 @@ def value_protos() -> Seeds:
     """Each after the byte that makes choose_spec, in values.hpp, declare its type."""
     floats = np.ones((1, 2), np.float32)
     yield b"\x01" + numpy_helper.from_array(floats).SerializeToString()
-    yield b"\x08" + helper.make_tensor("x", onnx.TensorProto.STRING, [2], [b"a", b"b"]).SerializeToString()
+    yield b"\x08" + numpy_helper.from_array(np.array(["a", "b"], object)).SerializeToString()
     for dtype in (3, 7, 10, 11, 13, 22):
         yield bytes([dtype]) + helper.make_tensor("x", dtype, [2], [1, 2]).SerializeToString()
     yield b"\x26" + numpy_helper.from_optional(floats).SerializeToString()
     yield b"\x27" + numpy_helper.from_list([floats, floats]).SerializeToString()
-    yield b"\x29" + numpy_helper.from_dict({np.int64(1): np.float32([2])}).SerializeToString()
+    yield b"\x29" + numpy_helper.from_dict({np.int64(1): np.full(1, 2, np.float32)}).SerializeToString()
 
 
 def models() -> Seeds:

@@ -1,6 +1,8 @@
 """CPU time and peak memory of the command, at a usual size and at ten times it. Linear work gives 10 or less.
 
-Usage: scale.py ORTKIT [readers | graphs | weights | CASE]...
+Usage: scale.py ORTKIT [readers | graphs | weights | CASE]... [ours]
+
+With `ours`, graphs are not given to ONNX Runtime, which takes minutes for some of them.
 """
 
 import json
@@ -57,7 +59,10 @@ def measure(ortkit: str, case: str, size: int) -> dict[str, Cost]:
     with tempfile.TemporaryDirectory() as folder:
         if arguments := inputs(folder, case, str(size)):
             return {arguments[0]: cost_of([ortkit, *arguments], folder)}
-        costs = {"ONNX Runtime alone": tuple(inputs(folder, "alone"))}
+        costs = {"ours alone": cost_of([str(Path(ortkit).with_name("graph_work")), "m.onnx"], folder)}
+        if "ours" in sys.argv[2:]:
+            return costs
+        costs["ONNX Runtime alone"] = tuple(inputs(folder, "alone"))
         for verb, more in VERBS.items():
             costs[verb] = cost_of([ortkit, verb, "m.onnx", "--threads", "1", *more], folder)
         return costs

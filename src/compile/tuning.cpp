@@ -73,8 +73,12 @@ void apply_tuning(const graph::Model& model, SessionOptions& options) {
   nlohmann::json stored;
   for (const auto& [key, value] : model.metadata) {
     if (key != tuning_key) continue;
-    limit::check_json(value, "the model's tuned settings");
-    stored = nlohmann::json::parse(value, nullptr, false);
+    try {
+      limit::check_json(value, "a hint");
+      stored = nlohmann::json::parse(value, nullptr, false);
+    } catch (const Error&) {
+      return;
+    }
   }
   if (!stored.is_object() || stored["version"] != tuning_version || !stored["settings"].is_object()) return;
   const bool chose_threads = options.threads != 0;

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "compile/tuning.hpp"
 #include "limits/scoped_limit.hpp"
 #include "support/findings.hpp"
 
@@ -36,6 +37,17 @@ TEST(Limits, CountOnlyTheBracketsOutsideJsonStrings) {
   const test::ScopedLimit shallow("nesting", 2);
   limit::check_json(R"([["[[\"[[\\"], {"{": 1}, []])", "it");
   EXPECT_FINDING(limit::check_json(R"(["\\", [[[]]]])", "it"), Code::limit_exceeded, "4 levels");
+}
+
+TEST(Limits, TunedSettingsPastOneArePassedOver) {
+  const auto threads_after = [](const std::string& extra) {
+    const std::string json = R"({"version": 1, "settings": {"session.threads": "1"}, "x": )" + extra + "}";
+    SessionOptions options;
+    compile::apply_tuning({.metadata = {{"ortkit.tuned", json}}}, options);
+    return options.threads;
+  };
+  EXPECT_EQ(threads_after("[]"), 1);
+  EXPECT_EQ(threads_after(std::string(200, '[') + std::string(200, ']')), 0);
 }
 
 }  // namespace

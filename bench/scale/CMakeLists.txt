@@ -1,0 +1,3 @@
+add_executable(graph_work EXCLUDE_FROM_ALL graph_work.cpp)
+ortkit_configure(graph_work)
+target_link_libraries(graph_work PRIVATE ortkit_internal)

@@ -1,0 +1,27 @@
+// Usage: graph_work MODEL. What ortkit itself does to a graph on its way to ONNX Runtime, which is never
+// loaded.
+
+#include <cstdio>
+
+#include "base/text.hpp"
+#include "graph/dataflow.hpp"
+#include "graph/external.hpp"
+#include "graph/read.hpp"
+#include "graph/rewrite/rewrite.hpp"
+#include "graph/write.hpp"
+#include "platform/file.hpp"
+
+int main(int argc, char** argv) try {
+  using namespace ortkit;
+  if (argc != 2) return 2;
+  const platform::FileBytes file(text::path(argv[1]));
+  graph::Model model = graph::parse(file.bytes(), file.owner());
+  graph::check_external_data(model, ".");
+  graph::analyse(model);
+  graph::rewrite::apply(model, {});
+  std::printf("%zu bytes\n", graph::serialize(model).size());
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
