@@ -23,12 +23,27 @@ endif()
 target_link_libraries(ortkit PRIVATE ${private})
 target_link_options(ortkit PRIVATE LINKER:--no-undefined)
 
+# The static library is linked by the user's compiler, so it brings the two functions that GCC 13 and 14 added.
+target_sources(ortkit_image_file PRIVATE ${PROJECT_BINARY_DIR}/newer_than_gcc_12.cpp)
+file(CONFIGURE OUTPUT newer_than_gcc_12.cpp CONTENT [[
+#include <cxxabi.h>
+#include <exception>
+#include <string>
+#if _GLIBCXX_RELEASE >= 13
+template void std::string::_M_replace_cold(char*, size_t, const char*, size_t, size_t);
+extern "C" __attribute__((weak)) void __cxa_call_terminate(void* thrown) noexcept {
+  if (thrown != nullptr) abi::__cxa_begin_catch(thrown);
+  std::terminate();
+}
+#endif
+]])
+
 set(options LINKER:--gc-sections,-z,relro,-z,now)
 # conda-forge's compiler would make them look for libraries in its own folder first.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=specs OUTPUT_VARIABLE specs OUTPUT_STRIP_TRAILING_WHITESPACE)
 if(IS_ABSOLUTE ${specs})
   file(READ ${specs} rules)
-  string(REGEX MATCH "\\*link_command:\n[^\n]*\n" rule "${rules}")
+  string(REGEX MATCH "\\*link_command:\n([^\n]+\n)+" rule "${rules}")
   string(REGEX REPLACE "%{!static:-rpath [^}]*}" "" rule "${rule}")
   file(CONFIGURE OUTPUT no-rpath.specs CONTENT "@rule@\n" @ONLY)
   list(APPEND options -specs=${PROJECT_BINARY_DIR}/no-rpath.specs)

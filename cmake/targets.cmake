@@ -15,6 +15,9 @@ function(ortkit_configure target)
     # These misfire inside the standard library's inlined code, and in unity builds.
     target_compile_options(${target} PRIVATE -Wno-subobject-linkage
                            -Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow -Wno-array-bounds)
+    if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+      target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference>)
+    endif()
   endif()
 endfunction()
 

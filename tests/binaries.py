@@ -1,5 +1,6 @@
 """Makes small native libraries: ELF with the system's compiler, and PE and Mach-O byte by byte."""
 
+import os
 import struct
 import subprocess
 import tempfile
@@ -26,7 +27,7 @@ def elf(
         source = code + "".join(f"int {name}(void) {{ return 0; }}\n" for name in defines)
         source += "".join(f"int {name}(void);\nint (*const uses_{name})(void) = {name};\n" for name in uses)
         command = [
-            "cc",
+            os.environ.get("CC", "cc"),
             "-shared",
             "-fPIC",
             "-nostdlib",

@@ -19,21 +19,23 @@ class MacSearch : public Search {
     std::vector<Candidate> found;
     found.reserve(folders_.size() + 1);
     for (const std::filesystem::path& folder : folders_) found.push_back({Rule::search, folder / leaf});
-    for (const std::string& entry : host_.list("DYLD_LIBRARY_PATH"))
-      found.push_back({Rule::library_path, text::path(entry) / leaf});
+    const auto add_from = [&](const std::string& variable) {
+      for (const std::string& entry : host_.list(variable))
+        found.push_back({Rule::library_path, text::path(entry) / leaf});
+    };
+    add_from("DYLD_LIBRARY_PATH");
 
     constexpr std::string_view rpath = "@rpath/";
-    if (!name.starts_with(rpath)) {
-      found.push_back({Rule::path, expand(name, chain.front(), chain.back())});
-      if (host_.native) found.push_back({Rule::system, host_.at("/usr/local/lib") / leaf});
-      return found;
-    }
-    for (const Requester& owner : chain) {
+    if (!name.starts_with(rpath)) found.push_back({Rule::path, expand(name, chain.front(), chain.back())});
+    for (const Requester& owner : chain.first(name.starts_with(rpath) ? chain.size() : 0)) {
       for (const std::string& entry : owner.binary->rpath) {
         found.push_back(
             {Rule::rpath, expand(entry, owner, chain.back()) / text::path(name.substr(rpath.size()))});
       }
     }
+    add_from("DYLD_FALLBACK_LIBRARY_PATH");
+    if (host_.native && !host_.variable("DYLD_FALLBACK_LIBRARY_PATH") && !name.starts_with(rpath))
+      found.push_back({Rule::system, host_.at("/usr/local/lib") / leaf});
     return found;
   }
 

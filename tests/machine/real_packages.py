@@ -2,7 +2,9 @@
 
 import pytest
 
+from binaries import macho
 from harness import DEPS, RUNTIMES, model, ortkit
+from loader.loading import links
 from machine.installs import PROVIDER, doctor, driver, faults, library_faults
 
 GPU = DEPS / "runtimes/gpu"
@@ -56,3 +58,26 @@ def test_libraries_for_other_systems(tmp_path, system, cpu, core):
     assert faults(doctor("--library", alone)) == [("library-missing", core)]
     (tmp_path / core).symlink_to(FOREIGN / system / ("x64" if cpu == "arm64" else "arm64") / core)
     assert faults(doctor("--library", alone)) == [("library-architecture", core)]
+
+
+def test_the_current_dylib_needs_only_macos(tmp_path):
+    (dylib,) = (DEPS / "runtimes/macos").glob("*.dylib")
+    result = doctor("--library", dylib)
+    assert faults(result) == []
+    assert "a Mach-O file for aarch64" in result.json["notes"][0]
+    needs = {name.rsplit("/")[-1]: link["status"] for name, link in links(result).items()}
+    assert {"CoreML", "Foundation", "libc++.1.dylib", "libSystem.B.dylib"} <= set(needs)
+    assert set(needs.values()) == {"assumed"}
+
+    (tmp_path / dylib.name).symlink_to(dylib)
+    for symbol, expected in [("_OrtGetApiBase", []), ("_OrtAbsent", [("library-mixed", dylib.name)])]:
+        app = macho(
+            tmp_path / "app",
+            needs={f"@rpath/{dylib.name}": [symbol]},
+            rpaths=["@executable_path"],
+            program=True,
+        )
+        assert faults(doctor("--library", app)) == expected
+
+    (tmp_path / "cut.dylib").write_bytes(dylib.read_bytes()[:20_000_000])
+    assert faults(doctor("--library", tmp_path / "cut.dylib")) == [("library-invalid", "cut.dylib")]
