@@ -1,72 +1,10 @@
-// Machines that are not at hand, staged as files in a folder.
-#include <gmock/gmock.h>
-
-#include <map>
-
-#include "diagnosis/machine/checks.hpp"
-#include "platform/file.hpp"
-#include "support/findings.hpp"
-#include "support/paths.hpp"
+#include "machine/staged.hpp"
 
 namespace ortkit::diagnosis::machine {
 namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
-
-MATCHER_P2(Says, code, words, "") {
-  return arg.code == code && to_string(arg).find(words) != std::string::npos;
-}
-
-class Staged : public testing::Test {
- protected:
-  Staged() {
-    host.architecture = loader::Host::fresh().architecture;
-    host.root = root.path();
-    host.environment = [this](const std::string& name) {
-      return variables.contains(name) ? std::optional(variables[name]) : std::nullopt;
-    };
-  }
-
-  std::filesystem::path place(const std::string& binary, const std::string& path) const {
-    return root.write(path, *platform::read_text(test::in_build("binaries/" + binary)));
-  }
-
-  std::vector<Finding> library(const std::string& binary) const {
-    return check_library(host, place(binary, "app/" + binary), {}).verdict.findings;
-  }
-
-  test::Scratch root;
-  std::map<std::string, std::string> variables;
-  loader::Host host;
-};
-
-// ONNX Runtime with all of CUDA 13's libraries, on a machine that has no driver yet.
-class StagedGpu : public Staged {
- protected:
-  StagedGpu() {
-    setup = {.runtime = place("libonnxruntime.so.1", "ort/libonnxruntime.so.1"), .backend = "cuda"};
-    for (const char* name : {"libonnxruntime_providers_shared.so", "libonnxruntime_providers_cuda.so"})
-      place(name, std::string("ort/") + name);
-    place("libcudart.so.13", "usr/lib/libcudart.so.13");
-  }
-
-  void add_library(const std::string& version, const std::string& folder = "usr/lib") const {
-    std::filesystem::create_symlink(place("libcuda.so.1", folder + "/libcuda.so." + version),
-                                    root / (folder + "/libcuda.so.1"));
-  }
-
-  void add_module(const std::string& version, const std::string& model = "Tesla T4") const {
-    root.write("proc/driver/nvidia/version",
-               "NVRM version: NVIDIA UNIX x86_64 Kernel Module  " + version + "  Sat Aug 19 2023\n");
-    root.write("proc/driver/nvidia/gpus/0000:01:00.0/information", "Model: \t " + model + '\n');
-    root.write("dev/nvidia0", "");
-  }
-
-  std::vector<Finding> findings() const { return check_all(host, setup).findings; }
-
-  machine::Setup setup;
-};
 
 TEST_F(StagedGpu, FilesInOrderStillSayWhatWasNotChecked) {
   add_module("580.65.06");
@@ -113,6 +51,17 @@ TEST_F(StagedGpu, AnOldDriver) {
               ElementsAre(Says(Code::driver_too_old, "driver 535.104.05 is too old for CUDA 13")));
 }
 
+TEST_F(StagedGpu, LibrariesThatTheDriverCannotRunAreNotAdvised) {
+  std::filesystem::remove(root / "usr/lib/libcudart.so.13");
+  EXPECT_THAT(findings().front(), Says(Code::library_missing, "pip install"));
+  add_module("535.104.05");
+  add_library("535.104.05");
+  const std::vector<Finding> found = findings();
+  ASSERT_THAT(found, ElementsAre(Says(Code::library_missing, "would not be enough"),
+                                 Says(Code::driver_too_old, "580")));
+  EXPECT_EQ(found[0].fix, found[1].fix);
+}
+
 TEST_F(StagedGpu, ADriverUpdatedWithoutARestart) {
   add_module("580.65.06");
   add_library("590.44.01");
@@ -136,18 +85,6 @@ TEST_F(StagedGpu, AVariableHidesTheGpu) {
   add_library("580.65.06");
   variables["CUDA_VISIBLE_DEVICES"] = "";
   EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "unset CUDA_VISIBLE_DEVICES")));
-}
-
-TEST_F(StagedGpu, JetPackFixesTheVersions) {
-  root.write("etc/nv_tegra_release", "# R36 (release), REVISION: 4.3, GCID: 1, BOARD: generic\n");
-  root.write("dev/nvhost-gpu", "");
-  add_library("1.1");
-  std::filesystem::remove(root / "usr/lib/libcudart.so.13");
-  place("libcudart.so.12", "usr/local/cuda-12.6/lib64/libcudart.so.12");
-  const std::vector<Finding> found = findings();
-  ASSERT_THAT(found, ElementsAre(Says(Code::library_version,
-                                      "ONNX Runtime for JetPack 6.1 or 6.2, which fixes CUDA 12")));
-  EXPECT_THAT(to_string(found.front()), testing::Not(testing::HasSubstr("pip install")));
 }
 
 TEST_F(StagedGpu, AToolkitOffThePathIsPreloadedUnlessThatIsTurnedOff) {

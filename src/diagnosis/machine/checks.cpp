@@ -21,7 +21,7 @@ bool is_nvidia(const Setup& setup) { return setup.backend == "cuda" || setup.bac
 
 // A check that throws becomes a finding, and the findings before it stay.
 template <class Check>
-Verdict conclude(const Check& check) {
+Verdict conclude(const loader::Host& host, const Check& check) {
   Verdict verdict;
   try {
     check(verdict);
@@ -29,21 +29,19 @@ Verdict conclude(const Check& check) {
     std::ranges::copy(error.findings(), std::back_inserter(verdict.findings));
   }
   sort_findings(verdict.findings);
+  suit_to_jetson(host, verdict.findings);
   return verdict;
 }
 
-// Libraries for a provider that this driver or GPU cannot run would be gigabytes in vain.
-void withdraw_futile_installs(Verdict& verdict) {
-  const bool cannot_run = std::ranges::any_of(verdict.findings, [](const Finding& finding) {
-    return finding.code == Code::driver_too_old || finding.code == Code::gpu_unsupported;
-  });
+// Why this driver or GPU could not run the provider even with all of its libraries, if so.
+std::optional<Finding> gpu_obstacle(const loader::Host& host, const Setup& setup, const Survey& found) {
+  Verdict verdict;
+  check_gpu(host, found, setup.driver, setup.device, verdict);
   for (Finding& finding : verdict.findings) {
-    if (!cannot_run || (finding.code != Code::library_missing && finding.code != Code::library_version))
-      continue;
-    std::erase_if(finding.fix, [](const std::string& step) { return step.starts_with("pip install"); });
-    finding.fix.emplace_back(
-        "the driver or GPU cannot run this build: leave out --runtime, so that one that fits is taken");
+    if (finding.code == Code::driver_too_old || finding.code == Code::gpu_unsupported)
+      return std::move(finding);
   }
+  return std::nullopt;
 }
 
 void add_if(std::optional<Finding> finding, Verdict& verdict) {
@@ -172,7 +170,7 @@ void add_c_library(loader::Host& host) {
 }  // namespace
 
 Verdict check_runtime(const loader::Host& host, const Setup& setup) {
-  return conclude([&](Verdict& verdict) {
+  return conclude(host, [&](Verdict& verdict) {
     add_if(check_wheels(setup.runtime), verdict);
     const Survey found = survey(host, runtime_request(setup), loader::Depth::symbols);
     const loader::Node& core = found.tree.nodes[found.tree.roots.back()];
@@ -202,7 +200,7 @@ Verdict check_runtime(const loader::Host& host, const Setup& setup) {
 }
 
 Verdict check_backend(const loader::Host& host, const Setup& setup) {
-  return conclude([&](Verdict& verdict) {
+  return conclude(host, [&](Verdict& verdict) {
     check_own_files(host, setup, verdict);
     const Request request = backend_request(host, setup);
     if (request.roots.empty()) return is_nvidia(setup) ? check_gpu_alone(host, setup, verdict) : void();
@@ -210,10 +208,9 @@ Verdict check_backend(const loader::Host& host, const Setup& setup) {
     for (const loader::Node& node : found.tree.nodes) {
       if (node.path == host.program) add_if(check_direct_link(*node.binary), verdict);
     }
-    check_links(host, found, setup.backend, verdict);
+    check_links(host, found, setup.backend, verdict, gpu_obstacle(host, setup, found));
     check_fit(host, found, setup.backend, verdict);
     check_gpu(host, found, setup.driver, setup.device, verdict);
-    withdraw_futile_installs(verdict);
     check_releases(host, setup, found.tree, verdict);
     verdict.cudnn = cudnn_in(found.tree);
     check_cudnn_answer(host, setup, found, verdict);
@@ -246,18 +243,17 @@ Verdict check_all(const loader::Host& host, const Setup& setup) {
 }
 
 Verdict prepare_runtime(const loader::Host& host, const Setup& setup) {
-  return conclude([&](Verdict& verdict) {
+  return conclude(host, [&](Verdict& verdict) {
     prepare(survey(host, runtime_request(setup), loader::Depth::links).tree, verdict);
   });
 }
 
 Verdict prepare_backend(const loader::Host& host, const Setup& setup) {
-  return conclude([&](Verdict& verdict) {
+  return conclude(host, [&](Verdict& verdict) {
     const Request request = backend_request(host, setup);
     if (request.roots.empty() || (setup.built_in == false && setup.plugin.empty())) return;
     const Survey found = survey(host, request, loader::Depth::links);
     prepare(found.tree, verdict);
-    withdraw_futile_installs(verdict);
     check_releases(host, setup, found.tree, verdict);
   });
 }
@@ -265,7 +261,7 @@ Verdict prepare_backend(const loader::Host& host, const Setup& setup) {
 LibraryVerdict check_library(const loader::Host& host, const fs::path& file,
                              const std::vector<fs::path>& search) {
   LibraryVerdict result;
-  result.verdict = conclude([&](Verdict& verdict) {
+  result.verdict = conclude(host, [&](Verdict& verdict) {
     std::error_code ignored;
     if (!loader::is_present(file)) {
       throw Error(

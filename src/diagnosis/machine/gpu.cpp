@@ -48,16 +48,24 @@ bool has_consumer_card(const loader::Host& host) {
 class GpuCheck {
  public:
   GpuCheck(const loader::Host& host, const Survey& survey, const loader::Link& link, Verdict& verdict)
-      : host_(host), survey_(survey), link_(link), verdict_(verdict), kernel_(kernel_driver(host)) {
+      : host_(host),
+        survey_(survey),
+        link_(link),
+        verdict_(verdict),
+        jetpack_(jetpack_of(host)),
+        kernel_(kernel_driver(host)) {
     if (link.outcome != loader::Link::Outcome::found) return;
     path_ = loader::real_path(survey.tree.nodes[link.target].path);
     const std::string number = identify_library(text::utf8(path_.filename())).number;
-    if (loader::parse_version(number)[0] >= 300) library_ = number;
+    if (loader::parse_version(number)[0] >= 300 && !jetpack_) library_ = number;
   }
 
   void from_files() {
     if (link_.failed()) return no_driver();
     if (path_.parent_path().filename() == "stubs") return stub();
+    // NVIDIA's upgrade package for Jetson brings a newer CUDA its own copy of the driver's library.
+    const std::optional<int> shipped = jetpack_ ? jetpack_->release_of(Family::cuda) : std::nullopt;
+    if (shipped && survey_.cuda > shipped && !is_compat()) too_old("the driver of JetPack " + jetpack_->name);
     const std::string& version = library_.empty() ? kernel_ : library_;
     const std::optional<int> least = survey_.cuda ? minimum_driver(*survey_.cuda) : std::nullopt;
     if (least && !version.empty() && loader::parse_version(version)[0] < *least) too_old("driver " + version);
@@ -70,6 +78,12 @@ class GpuCheck {
     const bool no_files = host_.format == loader::Format::elf && !has_device_files(host_) &&
                           (kernel_.empty() || in_container(host_));
     if (no_files || hidden_by_variable()) return no_device();
+    if (jetpack_ && jetpack_->capability != 0) {
+      verdict_.notes.emplace_back("not checked: whether the driver starts");
+      for (const std::size_t root : survey_.tree.roots)
+        check_code(survey_.tree.nodes[root], {"Jetson's GPU", jetpack_->capability});
+      return;
+    }
     verdict_.notes.emplace_back(
         "not checked: whether the driver starts, and whether the libraries hold code for the GPU");
   }
@@ -110,7 +124,9 @@ class GpuCheck {
     finding.evidence = path_.empty() ? describe_trail(host_, link_)
                                      : std::vector{"the driver's library: " + text::utf8(path_)};
     if (!said_.empty()) finding.evidence.push_back(said_);
-    if (host_.format == loader::Format::elf && !in_wsl(host_)) {
+    if (jetpack_) {
+      finding.evidence.push_back("this is " + describe(*jetpack_));
+    } else if (host_.format == loader::Format::elf && !in_wsl(host_)) {
       finding.evidence.push_back(kernel_.empty() ? "NVIDIA's kernel module is not loaded"
                                                  : "NVIDIA's kernel module is " + kernel_);
     }
@@ -150,7 +166,7 @@ class GpuCheck {
       return add(Code::gpu_not_visible, "NVIDIA's kernel module is loaded, but " + absent,
                  {fmt::format("install the libraries of driver {}, and run: sudo ldconfig", kernel_)});
     }
-    if (host_.format != loader::Format::elf || in_wsl(host_) || has_nvidia_card(host_)) {
+    if (host_.format != loader::Format::elf || in_wsl(host_) || jetpack_ || has_nvidia_card(host_)) {
       return add(Code::gpu_not_visible, "no NVIDIA driver is installed: " + absent,
                  driver_steps(host_, survey_.cuda));
     }
@@ -227,6 +243,7 @@ class GpuCheck {
     steps.push_back(
         fmt::format("use {} release of ONNX Runtime, or build it with CMAKE_CUDA_ARCHITECTURES={}",
                     too_old ? "an older" : "another", gpu.capability));
+    if (jetpack_) steps = jetson_runtime_steps(*jetpack_);
     verdict_.findings.push_back(
         {.code = Code::gpu_unsupported,
          .subject = node.file(),
@@ -240,6 +257,7 @@ class GpuCheck {
   const Survey& survey_;
   const loader::Link& link_;
   Verdict& verdict_;
+  std::optional<JetPack> jetpack_;
   std::string kernel_;
   std::string library_;  // the version in the library's file name
   std::filesystem::path path_;
@@ -249,6 +267,8 @@ class GpuCheck {
 }  // namespace
 
 std::string kernel_driver(const loader::Host& host) {
+  // A Jetson's module of that name drives only the display.
+  if (jetpack_of(host)) return {};
   // "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.104.05  Sat Aug 19 ..."
   const std::string line = host.read("/proc/driver/nvidia/version");
   for (const std::string_view word : text::split(line, ' ')) {

@@ -109,7 +109,9 @@ Finding not_built(const loader::Host& host, const Setup& setup) {
   };
   if (backend == "cuda" || backend == "tensorrt") {
     if (const std::optional<JetPack> jetpack = jetpack_of(host)) {
-      finding.fix.push_back("use a build of ONNX Runtime for " + describe(*jetpack));
+      finding.fix = jetson_runtime_steps(*jetpack);
+    } else if (host.format == loader::Format::macho) {
+      only_on("Linux and Windows");
     } else {
       // Later releases are built for CUDA 13.
       replace_wheel(

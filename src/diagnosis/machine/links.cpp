@@ -49,8 +49,9 @@ int major_of(const LibraryName& library) {
 // Looks at the disk to tell apart the causes that a loader reports in the same words.
 class Investigator {
  public:
-  Investigator(const loader::Host& host, const Survey& survey, std::string_view backend)
-      : host_(host), survey_(survey), backend_(backend) {
+  Investigator(const loader::Host& host, const Survey& survey, std::string_view backend,
+               const std::optional<Finding>& obstacle)
+      : host_(host), survey_(survey), backend_(backend), obstacle_(obstacle) {
     if (host.native && host.format == loader::Format::elf) {
       for (const auto& [name, file] : loader::read_loader_cache(host))
         cached_folders_.insert(file.parent_path());
@@ -69,7 +70,13 @@ class Investigator {
     const std::string lead =
         fmt::format("{} {} {}{}", needer, verb, name, product.empty() ? "" : " of " + product);
     finding.summary = lead + ", which was not found";
-    finding.fix = install_steps(host_, finding.subject, survey_.cuda, backend_);
+    if (obstacle_ && (library.family == Family::cuda || library.family == Family::cudnn ||
+                      library.family == Family::tensorrt)) {  // gigabytes for this CUDA would be in vain
+      finding.evidence.push_back("installing it would not be enough: " + obstacle_->summary);
+      finding.fix = obstacle_->fix;
+    } else {
+      finding.fix = install_steps(host_, finding.subject, survey_.cuda, backend_);
+    }
     // The summary has named a first needer that is a root.
     for (std::size_t i = survey_.tree.nodes[miss.needers.front()].parent ? 0 : 1;
          i < miss.needers.size() && i < 4; ++i)
@@ -220,6 +227,7 @@ class Investigator {
   const loader::Host& host_;
   const Survey& survey_;
   std::string_view backend_;
+  const std::optional<Finding>& obstacle_;
   std::set<fs::path> cached_folders_;
   std::map<fs::path, std::multimap<std::string, fs::path>> listings_;
 };
@@ -284,7 +292,8 @@ std::vector<std::string> describe_trail(const loader::Host& host, const Link& li
   return lines;
 }
 
-void check_links(const loader::Host& host, const Survey& survey, std::string_view backend, Verdict& verdict) {
+void check_links(const loader::Host& host, const Survey& survey, std::string_view backend, Verdict& verdict,
+                 const std::optional<Finding>& obstacle) {
   note_assumptions(survey.tree, verdict);
   std::vector<Miss> misses = misses_in(survey.tree);
   std::erase_if(misses, [&](const Miss& miss) {
@@ -293,7 +302,7 @@ void check_links(const loader::Host& host, const Survey& survey, std::string_vie
   if (misses.empty()) return;
   // One that few features need is no fault by itself, but is worth installing along with the others.
   const bool fails = misses.front().when != loader::Need::When::optional;
-  Investigator investigator(host, survey, backend);
+  Investigator investigator(host, survey, backend, obstacle);
   for (const Miss& miss : misses) {
     Finding finding = investigator.explain(miss);
     const bool weak_link = miss.when == loader::Need::When::optional &&

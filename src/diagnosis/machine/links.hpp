@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -10,7 +11,9 @@ namespace ortkit::diagnosis::machine {
 
 /// Adds a finding for each library that was not found, but for the NVIDIA driver. `backend` is the one that
 /// the survey is for, or empty if ortkit would not be the one to load its roots.
-void check_links(const loader::Host& host, const Survey& survey, std::string_view backend, Verdict& verdict);
+/// With an `obstacle` that no library would remove, NVIDIA's are not advised.
+void check_links(const loader::Host& host, const Survey& survey, std::string_view backend, Verdict& verdict,
+                 const std::optional<Finding>& obstacle = {});
 
 /// Adds a finding for each library that was found, but does not fit the others.
 void check_fit(const loader::Host& host, const Survey& survey, std::string_view backend, Verdict& verdict);

@@ -12,12 +12,6 @@
 namespace ortkit::diagnosis::machine {
 namespace {
 
-// Newest first.
-constexpr JetPack jetpacks[] = {
-    {{38, 0, 0}, "7", 13, 9, 10}, {{36, 4, 0}, "6.1 or 6.2", 12, 9, 10}, {{36, 0, 0}, "6.0", 12, 8, 8},
-    {{34, 0, 0}, "5", 11, 8, 8},  {{32, 6, 0}, "4.6", 10, 8, 8},         {{32, 0, 0}, "4", 10, 8, 7},
-};
-
 struct SystemPackage {
   std::string_view stem, apt, dnf, apk, pacman;
 };
@@ -67,32 +61,7 @@ std::vector<std::string> system_package_steps(const loader::Host& host, const st
   return {};
 }
 
-std::vector<std::string> jetson_steps(const JetPack& jetpack, const LibraryName& library) {
-  const int fixed = library.family == Family::cuda    ? jetpack.cuda
-                    : library.family == Family::cudnn ? jetpack.cudnn
-                                                      : jetpack.tensorrt;
-  if (library.release.value_or(fixed) == fixed) return {"sudo apt install nvidia-jetpack"};
-  return {"use a build of ONNX Runtime for " + describe(jetpack)};
-}
-
 }  // namespace
-
-std::optional<JetPack> jetpack_of(const loader::Host& host) {
-  // "# R36 (release), REVISION: 4.3, ..."
-  const std::string line = host.native ? host.read("/etc/nv_tegra_release") : "";
-  const std::size_t revision = line.find("REVISION: ");
-  if (!line.starts_with("# R") || revision == std::string::npos) return std::nullopt;
-  const loader::Version l4t{loader::parse_version(line.substr(3))[0],
-                            loader::parse_version(line.substr(revision + 10))[0], 0};
-  const auto* found =
-      std::ranges::find_if(jetpacks, [&](const JetPack& jetpack) { return jetpack.l4t <= l4t; });
-  return found == std::end(jetpacks) ? std::nullopt : std::optional(*found);
-}
-
-std::string describe(const JetPack& jetpack) {
-  return fmt::format("JetPack {}, which fixes CUDA {}, cuDNN {} and TensorRT {}", jetpack.name, jetpack.cuda,
-                     jetpack.cudnn, jetpack.tensorrt);
-}
 
 std::string system_name(const loader::Host& host) {
   if constexpr (platform::host_os == platform::Os::windows) return platform::windows::name();
@@ -109,8 +78,8 @@ bool in_wsl(const loader::Host& host) {
 }
 
 std::vector<std::string> fix_step(const loader::Host& host, std::string_view backend) {
-  const bool has_wheels =
-      host.native && host.format == loader::Format::elf && !host.musl && host.architecture == "x86_64";
+  const bool has_wheels = host.native && host.format == loader::Format::elf && !host.musl &&
+                          host.architecture == "x86_64" && !jetpack_of(host);
   if (!has_wheels || (backend != "cuda" && backend != "tensorrt")) return {};
   return {fmt::format("ortkit doctor --backend {} --fix", backend)};
 }
@@ -120,9 +89,12 @@ std::vector<std::string> install_steps(const loader::Host& host, const std::stri
   const LibraryName library = identify_library(name);
   if (library.stem == "zlibwapi")
     return {"put a 64-bit zlibwapi.dll, which cuDNN 8 does not ship, beside cuDNN's DLLs"};
-  if (library.family == Family::cuda || library.family == Family::cudnn ||
-      library.family == Family::tensorrt) {
-    if (const std::optional<JetPack> jetpack = jetpack_of(host)) return jetson_steps(*jetpack, library);
+  const bool nvidias =
+      library.family == Family::cuda || library.family == Family::cudnn || library.family == Family::tensorrt;
+  if (const std::optional<JetPack> jetpack = jetpack_of(host);
+      jetpack && (nvidias || library.family == Family::driver))
+    return jetson_library_steps(host, *jetpack, library);
+  if (nvidias) {
     std::vector<std::string> steps = fix_step(host, backend);
     const std::string requirement = pip_requirement(library, cuda);
     steps.push_back(requirement.empty() ? "install " + product_of(library) : "pip install " + requirement);
@@ -147,8 +119,12 @@ std::vector<std::string> install_steps(const loader::Host& host, const std::stri
 std::vector<std::string> driver_steps(const loader::Host& host, std::optional<int> cuda) {
   const std::optional<int> series = cuda ? minimum_driver(*cuda) : std::nullopt;
   const std::string driver = series ? fmt::format("NVIDIA driver {} or later", *series) : "NVIDIA's driver";
-  if (jetpack_of(host))
-    return {"install the JetPack that has the CUDA release needed: the driver is part of it"};
+  if (const std::optional<JetPack> jetpack = jetpack_of(host)) {
+    const bool too_old = cuda > jetpack->release_of(Family::cuda).value_or(cuda.value_or(0));
+    return too_old ? jetson_runtime_steps(*jetpack)
+                   : jetson_library_steps(host, *jetpack, identify_library("libcuda.so.1"));
+  }
+  if (host.format == loader::Format::macho) return {"list coreml or cpu: NVIDIA has no driver for macOS"};
   if (in_wsl(host)) return {fmt::format("install {} in Windows, and none inside WSL", driver)};
   if (in_container(host)) return {fmt::format("install {} on the container's host", driver)};
   if (is_like(host, "ubuntu"))

@@ -6,23 +6,11 @@
 #include <vector>
 
 #include "diagnosis/libraries.hpp"
+#include "diagnosis/machine/jetson.hpp"
 #include "loader/host.hpp"
 
 /// What kind of system a host is, and so which commands mend it.
 namespace ortkit::diagnosis::machine {
-
-/// A Jetson's system image, which fixes the versions of NVIDIA's libraries.
-struct JetPack {
-  loader::Version l4t;  ///< The first release of Linux for Tegra that has it.
-  std::string_view name;
-  int cuda;
-  int cudnn;
-  int tensorrt;
-};
-
-std::optional<JetPack> jetpack_of(const loader::Host& host);
-/// "JetPack 6.1, which fixes CUDA 12, cuDNN 9 and TensorRT 10".
-std::string describe(const JetPack& jetpack);
 
 /// Such as "Debian GNU/Linux 12 (bookworm)". May be empty.
 std::string system_name(const loader::Host& host);

@@ -20,8 +20,11 @@ using Clock = std::chrono::steady_clock;
 
 std::string describe_system(const loader::Host& host) {
   std::vector<std::string> parts{machine::system_name(host), host.architecture, host.musl ? "musl" : ""};
-  if (const auto jetpack = machine::jetpack_of(host))
-    parts.push_back(fmt::format("JetPack {}", jetpack->name));
+  if (const auto jetpack = machine::jetpack_of(host)) {
+    parts.push_back(jetpack->board);
+    if (!jetpack->l4t.empty()) parts.push_back("L4T " + jetpack->l4t);
+    parts.push_back(describe(*jetpack));
+  }
   if (machine::in_wsl(host)) parts.emplace_back("WSL");
   if (machine::in_container(host)) parts.emplace_back("in a container");
   std::erase(parts, "");

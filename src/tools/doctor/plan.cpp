@@ -80,11 +80,12 @@ bool has_code_for(const WheelSet& set, const diagnosis::machine::Gpu& gpu) {
 void require_wheels(const loader::Host& host, const std::string& backend) {
   if (!diagnosis::machine::fix_step(host, backend).empty()) return;
   const auto jetpack = diagnosis::machine::jetpack_of(host);
-  throw Error({.code = Code::option_invalid,
-               .subject = "--fix",
-               .summary = "--fix has wheels only for Linux on x86_64 with glibc",
-               .fix = {jetpack ? "use a build of ONNX Runtime for " + describe(*jetpack)
-                               : "follow the steps that ortkit doctor gives without --fix"}});
+  throw Error(
+      {.code = Code::option_invalid,
+       .subject = "--fix",
+       .summary = "--fix has wheels only for Linux on x86_64 with glibc",
+       .fix = jetpack ? jetson_runtime_steps(*jetpack)
+                      : std::vector<std::string>{"follow the steps that ortkit doctor gives without --fix"}});
 }
 
 void keep_suitable(const loader::Host& host, const Examination& examination, std::vector<WheelSet>& sets) {

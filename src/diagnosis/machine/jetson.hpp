@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "diagnosis/libraries.hpp"
+#include "loader/host.hpp"
+#include "ortkit/error.hpp"
+
+/// NVIDIA's Jetson boards. Their driver and libraries come with the system image, JetPack, so what mends a
+/// desktop's does not mend theirs.
+namespace ortkit::diagnosis::machine {
+
+/// A Jetson's system. Whatever is not known is empty or zero.
+struct JetPack {
+  std::string name{};  ///< "6.2", or words that say that it is not known.
+  std::string_view cuda{};
+  std::string_view cudnn{};
+  std::string_view tensorrt{};
+  std::string l4t{};    ///< The release of Linux for Tegra, such as "36.4.3".
+  std::string board{};  ///< "NVIDIA Jetson Orin Nano Developer Kit"
+  int capability = 0;   ///< The GPU's: 87 for 8.7.
+
+  /// The major version that it ships of CUDA, cuDNN or TensorRT.
+  std::optional<int> release_of(Family family) const;
+};
+
+/// Nothing unless this is a Jetson, or a container on one.
+std::optional<JetPack> jetpack_of(const loader::Host& host);
+/// "JetPack 6.2, which ships CUDA 12.6, cuDNN 9.3 and TensorRT 10.3".
+std::string describe(const JetPack& jetpack);
+
+/// Steps that get an ONNX Runtime for this board's GPU.
+std::vector<std::string> jetson_runtime_steps(const JetPack& jetpack);
+/// Steps that get one of NVIDIA's libraries, those of the driver included.
+std::vector<std::string> jetson_library_steps(const loader::Host& host, const JetPack& jetpack,
+                                              const LibraryName& library);
+
+/// On a Jetson, replaces the steps that are meant for desktops. Elsewhere it does nothing.
+void suit_to_jetson(const loader::Host& host, std::vector<Finding>& findings);
+/// The same for findings that were drawn from a message alone, in this process.
+std::vector<Finding> suited_to_this_machine(std::vector<Finding> findings);
+
+}  // namespace ortkit::diagnosis::machine
