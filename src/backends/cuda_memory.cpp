@@ -49,12 +49,27 @@ struct CudaDriver {
       find<void*, const void*, std::size_t, void*>("cuMemcpyDtoDAsync_v2");
   Call<std::size_t*, std::size_t*> free_and_total = find<std::size_t*, std::size_t*>("cuMemGetInfo_v2");
   Call<void*, int, const void*> attribute = find<void*, int, const void*>("cuPointerGetAttribute");
+  Call<int*, int, int> device_attribute = find<int*, int, int>("cuDeviceGetAttribute");
+  Call<void**, void*, unsigned> mapped_address =
+      find<void**, void*, unsigned>("cuMemHostGetDevicePointer_v2");
+
+  // An integrated GPU, such as a Jetson's, has no memory but the host's, so a copy only costs time.
+  bool shares_host_memory(int gpu) const {
+    const auto has = [&](int property) {
+      int value = 0;
+      return device_attribute(&value, property, gpu) == 0 && value != 0;
+    };
+    constexpr int integrated = 18;           // CU_DEVICE_ATTRIBUTE_INTEGRATED
+    constexpr int can_map_host_memory = 19;  // CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY
+    return has(integrated) && has(can_map_host_memory);
+  }
 };
 
 // A device's primary context, which is also the one that ONNX Runtime uses. It is never released.
 struct CudaContext {
   std::shared_ptr<const CudaDriver> driver;
   void* handle = nullptr;
+  bool maps = false;
 
   // Makes one call with this context current, and leaves the thread's own as it was.
   template <class Function, class... Arguments>
@@ -114,11 +129,21 @@ class DriverMemory final : public CudaMemory {
 
   std::shared_ptr<std::byte> allocate_host(std::size_t bytes) override {
     constexpr unsigned portable = 1;  // pinned for every device
+    constexpr unsigned mapped = 2;
     void* address = nullptr;
-    check(context_.call(&CudaDriver::allocate_host, &address, std::max<std::size_t>(bytes, 1), portable),
+    check(context_.call(&CudaDriver::allocate_host, &address, std::max<std::size_t>(bytes, 1),
+                        context_.maps ? portable | mapped : portable),
           "pin", bytes);
     std::memset(address, 0, bytes);
     return std::static_pointer_cast<std::byte>(context_.own(address, &CudaDriver::free_host));
+  }
+
+  bool maps_host_memory() const override { return context_.maps; }
+
+  std::shared_ptr<void> map(const std::shared_ptr<void>& host) override {
+    void* address = nullptr;
+    check(context_.call(&CudaDriver::mapped_address, &address, host.get(), 0U), "map host memory", 0);
+    return {host, address};
   }
 
   void upload(Endpoint from, Endpoint to, std::size_t bytes) override {
@@ -162,6 +187,7 @@ std::shared_ptr<CudaMemory> CudaMemory::open(const runtime::Runtime& ort, int de
       driver.retain_context(&context.handle, handle) != 0) {
     return nullptr;
   }
+  context.maps = driver.shares_host_memory(handle);
   std::shared_ptr<void> stream(std::shared_ptr<void>(), callers_stream);
   if (callers_stream == nullptr) {
     // It must not wait for the default stream, which the whole process shares.

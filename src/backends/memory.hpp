@@ -33,6 +33,11 @@ class DeviceMemory {
   /// Zeroed host memory that the device reaches quickly. The same holds for it.
   virtual std::shared_ptr<std::byte> allocate_host(std::size_t bytes) = 0;
 
+  /// Whether the device is best left to work in place on what `allocate_host` returns.
+  virtual bool maps_host_memory() const { return false; }
+  /// If so, its own view of that memory.
+  virtual std::shared_ptr<void> map(const std::shared_ptr<void>& host) { return host; }
+
   /// Copies are ordered with the session's runs, but have finished only after `wait`.
   virtual void upload(Endpoint from, Endpoint to, std::size_t bytes) = 0;
   virtual void download(Endpoint from, Endpoint to, std::size_t bytes) = 0;

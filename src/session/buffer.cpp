@@ -21,6 +21,13 @@ void Buffer::attach(const runtime::Runtime& ort, std::shared_ptr<backends::Devic
   device_ = std::move(device);
 }
 
+void Buffer::stop_sharing() {
+  may_share_ = false;
+  if (!is_shared()) return;
+  host();
+  twin_ = {device_->allocate(host_.capacity), host_.capacity};
+}
+
 void Buffer::reserve(const Shape& shape) {
   tensor::check_limits(dtype_, shape);
   const std::size_t bytes = std::max(tensor::byte_count(dtype_, shape), bytes_);
@@ -40,8 +47,11 @@ void Buffer::make_room(std::size_t bytes, std::size_t if_growing) {
     return block.memory && !block.borrowed && block.capacity >= bytes;
   };
   if (holds(host_) && (!device_ || holds(twin_))) return;
-  Block twin{device_ ? device_->allocate(if_growing) : nullptr, if_growing};
+  const bool shares = device_ && may_share_ && device_->maps_host_memory();
+  Block twin{device_ && !shares ? device_->allocate(if_growing) : nullptr, if_growing};
   Block fresh{device_ ? device_->allocate_host(if_growing) : tensor::allocate(if_growing), if_growing};
+  if (shares)
+    twin = {.memory = device_->map(fresh.memory), .capacity = if_growing, .maps = fresh.memory.get()};
   if (bytes_ > 0 && !is_borrowed())
     std::memcpy(fresh.memory.get(), host().data(), std::min(bytes_, if_growing));
   host_ = std::move(fresh);
@@ -63,7 +73,7 @@ void Buffer::borrow(const Value& tensor) {
   const bool on_host = tensor.device() == Device{};
   // The other side is ours. The host's is needed only if somebody reads it, and is made then.
   Block& other = on_host ? twin_ : host_;
-  if (other.borrowed || other.capacity < bytes) {
+  if (other.borrowed || other.maps != nullptr || other.capacity < bytes) {
     std::shared_ptr<void> memory = on_host && device_ ? device_->allocate(bytes) : nullptr;
     const std::size_t capacity = memory ? bytes : 0;
     allocations_ += memory ? 1 : 0;
@@ -109,15 +119,17 @@ backends::Endpoint Buffer::device_end() {
 }
 
 void Buffer::upload() {
-  if (!on_device() || device_leads_) return;
+  if (!on_device() || device_leads_ || is_shared()) return;
   device_->upload(host_end(), device_end(), bytes_);
   ++transfers_;
 }
 
 void Buffer::download() {
   if (!device_leads()) return;
-  device_->download(device_end(), host_end(), bytes_);
-  ++transfers_;
+  if (!is_shared()) {
+    device_->download(device_end(), host_end(), bytes_);
+    ++transfers_;
+  }
   device_leads_ = twin_.borrowed;  // its owner may write to it at any time
 }
 

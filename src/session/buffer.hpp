@@ -11,14 +11,17 @@
 namespace ortkit::session {
 
 /// One numeric tensor of a binding: host memory, and its twin on the device if the backend wants it there.
-/// Capacity only grows. Whatever may touch the device is called within a `Turn`, and throws
-/// `runtime::Failure`.
+/// On an integrated GPU the twin is the same memory, and nothing is copied. Capacity only grows. Whatever may
+/// touch the device is called within a `Turn`, and throws `runtime::Failure`.
 class Buffer {
  public:
   explicit Buffer(DType dtype) : dtype_(dtype) {}
 
   /// Says which runtime and device it serves from now on. The host memory stays where it is.
   void attach(const runtime::Runtime& ort, std::shared_ptr<backends::DeviceMemory> device);
+
+  /// Gives it a twin of its own from now on: a GPU caches that, but not memory that it shares with the host.
+  void stop_sharing();
 
   /// Both keep our own elements. Borrowed memory is given back unread, since it may be gone by now.
   void reserve(const Shape& shape);
@@ -64,9 +67,11 @@ class Buffer {
     std::shared_ptr<void> memory{};
     std::size_t capacity = 0;
     bool borrowed = false;
+    const void* maps = nullptr;        // the host memory that a twin is a view of
     runtime::Handle<OrtValue> view{};  // at the current shape, made when it is first needed
   };
 
+  bool is_shared() const { return twin_.maps != nullptr && twin_.maps == host_.memory.get(); }
   void make_room(std::size_t bytes, std::size_t if_growing);
   void set_shape(const Shape& shape);
   backends::Endpoint host_end();
@@ -77,6 +82,7 @@ class Buffer {
   std::size_t bytes_ = 0;
   bool device_leads_ = false;
   bool read_only_ = false;
+  bool may_share_ = true;
   std::size_t allocations_ = 0;
   std::size_t transfers_ = 0;
 

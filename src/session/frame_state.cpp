@@ -39,6 +39,10 @@ void Frame::carry(Key output, Key input) {
 
   leave_private_engine();
   to.initial = host_value(to).clone();
+  with_device([&] {
+    from.buffer.stop_sharing();
+    to.buffer.stop_sharing();
+  });
   from.partner = &to;
   to.partner = &from;
   has_state_ = true;

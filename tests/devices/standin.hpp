@@ -18,8 +18,8 @@ class WithStandIns : public testing::Test {
     platform::set_env("STANDIN_FOR", runtime::runtime_in(in_deps("runtimes/default")).string());
     ASSERT_TRUE(driver) << driver.error();
     ledger = driver.find<Ledger*()>("standin_ledger")();
-    ledger->captures = ledger->replays = ledger->waits = ledger->broken_rules = 0;
-    ledger->captures_fail = false;
+    ledger->captures = ledger->replays = ledger->waits = ledger->copies = ledger->broken_rules = 0;
+    ledger->captures_fail = ledger->integrated = false;
     ledger->device_bytes = std::size_t{1} << 30;
   }
 
