@@ -19,6 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # Only a build for Windows compiles these, so `make lint-windows` names that one.
 FOR_WINDOWS = ("src/platform/windows/", "tests/windows/")
+FOR_MACOS = "src/platform/macos/"  # `make test-macos` has clang-tidy read these
 ON_WINDOWS = os.environ.get("ORTKIT_LINT_TARGET") == "windows-x64"
 BUILD = ROOT / ("build/windows-x64" if ON_WINDOWS else "build/lint")
 TOOLS = Path(sys.executable).parent
@@ -92,6 +93,7 @@ def main() -> bool:
         tool("ruff", "check", "--quiet", "--fix-only", on=python)
         return tool("ruff", "format", "--quiet", on=python) and tool("clang-format", "-i", on=native)
     compiled = [name for name in native if name.startswith(FOR_WINDOWS) == ON_WINDOWS]
+    compiled = [name for name in compiled if not name.startswith(FOR_MACOS)]
     typed = [name for name in python if not name.startswith("tests/")]
     verdicts = {
         "clang-format": tool("clang-format", "--dry-run", "--Werror", on=native),

@@ -79,6 +79,13 @@ loader::Host surroundings() {
 [[maybe_unused]] void add_posix_places(const loader::Host& host, std::vector<Place>& places) {
   for (const fs::path& prefix : machine::absolute_entries(host, "CONDA_PREFIX"))
     places.push_back({prefix / "lib", "conda"});
+  if (host.format == loader::Format::macho) {
+    for (const fs::path& folder : machine::absolute_entries(host, "DYLD_LIBRARY_PATH"))
+      places.push_back({folder, "DYLD_LIBRARY_PATH"});
+    for (const char* folder : {"/opt/homebrew/lib", "/usr/local/lib"})
+      places.push_back({folder, "the system"});
+    return;
+  }
   for (const fs::path& folder : machine::absolute_entries(host, "LD_LIBRARY_PATH"))
     places.push_back({folder, "LD_LIBRARY_PATH"});
   for (const char* folder : {"/usr/local/lib", "/usr/local/lib64", "/usr/lib/x86_64-linux-gnu",
