@@ -23,6 +23,16 @@ bool can_find_weights(const runtime::Runtime& ort, const ModelFile& model) {
          });
 }
 
+// On Windows, ONNX Runtime may fail to resolve weights in a folder with a long path. Those that fit are
+// better handed to it.
+bool is_too_deep(const ModelFile& model) {
+  if (model.weight_files.empty() || platform::system_path(model.folder) == model.folder) return false;
+  std::error_code ignored;
+  std::uint64_t total = model.bytes.size();
+  for (const fs::path& file : model.weight_files) total += fs::file_size(file, ignored);
+  return total < std::uint64_t{1} << 30;
+}
+
 graph::Model with_weights_inside(graph::Model onnx, const ModelFile& model, const runtime::Runtime& ort) {
   std::map<std::string, platform::FileBytes> files;
   std::uint64_t total = model.bytes.size();
@@ -56,7 +66,8 @@ OrtSession* create_ort_session(const runtime::Runtime& ort, OrtSessionOptions* o
                                OrtPrepackedWeightsContainer* packed) {
   // ONNX Runtime would otherwise go by the file's extension.
   ort.check(ort->AddSessionConfigEntry(options, "session.load_model_format", "ONNX"));
-  if (std::error_code ignored; edited == nullptr && fs::is_regular_file(model.path, ignored)) {
+  const bool too_deep = is_too_deep(model);
+  if (std::error_code ignored; edited == nullptr && !too_deep && fs::is_regular_file(model.path, ignored)) {
     const fs::path path = platform::system_path(model.path);
     if (packed == nullptr) return ort.get<OrtSession*>(ort->CreateSession, ort.env(), path.c_str(), options);
     return ort.get<OrtSession*>(ort->CreateSessionWithPrepackedWeightsContainer, ort.env(), path.c_str(),
@@ -64,7 +75,7 @@ OrtSession* create_ort_session(const runtime::Runtime& ort, OrtSessionOptions* o
   }
 
   std::string rewritten;
-  if (!model.weight_files.empty() && !can_find_weights(ort, model)) {
+  if (too_deep || (!model.weight_files.empty() && !can_find_weights(ort, model))) {
     rewritten = graph::serialize(with_weights_inside(edited != nullptr ? *edited : model.onnx, model, ort));
   } else if (edited != nullptr) {
     rewritten = graph::serialize(*edited);
