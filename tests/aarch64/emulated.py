@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from bundle.bundles import at_the_customers, made
 from harness import CLS, DEPS, DET, REC, ROOT, model, ortkit, run
 
 BUILD = ROOT / "build/linux-aarch64"
@@ -124,12 +125,18 @@ def test_pp_ocr_gives_what_it_gives_on_x64(tmp_path, path, size):
         np.testing.assert_array_equal(arm.argmax(-1), x64.argmax(-1))
 
 
-def test_the_c_api_passes_its_checks(tmp_path):
-    compiler, program = TOOLCHAIN / "bin/aarch64-conda-linux-gnu-gcc", tmp_path / "c_api_check"
-    link = [f"-L{BUILD}/lib", "-lortkit", f"-Wl,-rpath,{BUILD}/lib", "-o", program]
-    built = run(compiler, "-std=c99", f"-I{ROOT}/include", *ROOT.glob("tests/c_api/*.c"), *link)
+def test_the_c_api_passes_its_checks_on_a_moved_bundle_with_an_empty_environment(tmp_path):
+    app = tmp_path / "first"
+    made(app / "runtime", "--runtime", TARGET / "runtimes/default")
+    library = shutil.copy(BUILD / "lib/libortkit.so.0", app)
+    compiler = [TOOLCHAIN / "bin/aarch64-conda-linux-gnu-gcc", "-std=c99", f"-I{ROOT}/include"]
+    link = [library, "-Wl,-rpath,$ORIGIN,--allow-shlib-undefined", "-o", app / "check"]
+    built = run(*compiler, *ROOT.glob("tests/c_api/*.c"), *link)
     assert built.status == 0, built.stderr
-    result = Board(tmp_path / "root").run(program, BUILD / "models", CLS)
+
+    app = app.rename(tmp_path / "中文 目录")
+    emulator = [shutil.which("qemu-aarch64"), "-cpu", "cortex-a57", "-L", Board(tmp_path / "root").root]
+    result = at_the_customers(*emulator, app / "check", model("relu").parent, CLS)
     assert (result.status, "checks passed" in result.stdout) == (0, True), result.stdout + result.stderr
 
 
