@@ -202,17 +202,20 @@ def predict(
         outputs = list(outputs)
     restarts = map_options.setdefault("max_restarts", _RESTARTS)
     map_options.setdefault("max_task_retries", restarts)
-    result = dataset.map_batches(
-        Predictor,
-        fn_constructor_args=[ray.put(_with_model_inside(_checked(description)))],
-        fn_constructor_kwargs={
-            "inputs": inputs,
-            "outputs": outputs,
-            "constants": constants,
-            "finish": finish,
-        },
-        batch_size=batch_size,
-        **map_options,
-    )
+    with warnings.catch_warnings():
+        # Ray has no other way to limit restarts, and means to drop this one in 2.64.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+        result = dataset.map_batches(
+            Predictor,
+            fn_constructor_args=[ray.put(_with_model_inside(_checked(description)))],
+            fn_constructor_kwargs={
+                "inputs": inputs,
+                "outputs": outputs,
+                "constants": constants,
+                "finish": finish,
+            },
+            batch_size=batch_size,
+            **map_options,
+        )
     result.context.raise_original_map_exception = True
     return result
