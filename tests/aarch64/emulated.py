@@ -19,6 +19,8 @@ SUITES = os.environ.get("AARCH64_SUITES", "").split()
 
 # These need runtimes that are installed only for x64.
 LEFT_OUT = ["OnWebGpu.*", "*TooOld*", "*ThatShipsTheBackend*", "Diagnose.LoadsNothing"]
+# This would count QEMU's own thread.
+LEFT_OUT += ["*StayWithinTheAffinityMask*"]
 
 CORE = {
     "Features": "fp asimd",
