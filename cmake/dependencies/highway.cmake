@@ -6,7 +6,8 @@ function(ortkit_use_highway)
     set(options /external:W0 /external:I${ORTKIT_HIGHWAY_INCLUDE_DIR})
   else()
     # Unoptimised, these loops would be a hundred times slower than the operators that they replace.
-    set(options -O2 -isystem${ORTKIT_HIGHWAY_INCLUDE_DIR})
+    # Optimised with sanitizers, they take GCC many times as long to compile. Their callers keep the checks.
+    set(options -O2 -fno-sanitize=all -isystem${ORTKIT_HIGHWAY_INCLUDE_DIR})
   endif()
   if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     list(APPEND options -Wa,-muse-unaligned-vector-move)  # GCC does not align the stack for AVX there
