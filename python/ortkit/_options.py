@@ -245,6 +245,3 @@ def deliver(number: int, level: int, line: str) -> None:
     """Called by the native module."""
     if listener := NativeOptions.listeners.get(number):
         listener.log(get_args(LogLevel)[level], line)
-
-
-SessionOptions = Options

@@ -10,6 +10,7 @@ import ortkit
 from ortkit import _native
 
 import harness
+from docs import snippets
 
 PACKAGE = Path(ortkit.__file__).parent
 
