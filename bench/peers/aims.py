@@ -44,4 +44,4 @@ def table(rows: list[Row]) -> str:
     """`rows` must cover the whole suite."""
     groups = by_setting([row for row in rows if row.backend == "cpu"])
     lines = [["aim, against the fastest ORT-based peer", *groups], ["---"] * (len(groups) + 1)]
-    return markdown(lines + [[aim, *map(judge, groups.values())] for aim, judge in AIMS.items()])
+    return str(markdown(lines + [[aim, *map(judge, groups.values())] for aim, judge in AIMS.items()]))

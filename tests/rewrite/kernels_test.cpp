@@ -77,7 +77,7 @@ class RandomNetwork {
       if (choice == 5) gate();
       if (choice == 6) residual();
       if (choice == 7) enlarge();
-      if (b.one_in(10)) x_ = b.branch(first, x_);
+      if (b.one_in(10) && b.model.graph.nodes.size() > first) x_ = b.branch(first, x_);
     }
     for (const graph::Node& node : std::vector(b.model.graph.nodes)) {
       if (node.op != "Constant" && node.outputs[0] != x_ && b.one_in(12)) b.output(node.outputs[0]);
