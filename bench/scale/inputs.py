@@ -64,12 +64,11 @@ def outputs(size: int) -> Arguments:
 
 
 def weights(size: int) -> Arguments:
-    """Layers of 4 MiB, in a file beside the model."""
+    """Equal layers of 4 MiB, in a file beside the model."""
     layer = np.random.default_rng(0).normal(0, 1 / 32, (1024, 1024)).astype(np.float32)
     tensors: list[onnx.TensorProto] = []
     with Path("m.data").open("wb") as file:
         while (offset := file.tell()) < size:
-            layer[0, 0] += 1e-3  # ONNX Runtime keeps only one copy of equal weights
             tensor = onnx.TensorProto(
                 name=f"w{len(tensors)}", data_type=1, dims=[1024, 1024], data_location="EXTERNAL"
             )
