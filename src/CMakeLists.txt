@@ -10,6 +10,7 @@ else()
   set(systems platform/posix platform/linux)
 endif()
 ortkit_add_folders(ortkit_objects ${folders} image platform ${systems})
+ortkit_optimise_lightly(ortkit_objects backends compile compile/import diagnosis diagnosis/machine diagnosis/model)
 # Plain loops that the compiler vectorises, which GCC does fully only at -O3.
 set_source_files_properties(image/canvas.cpp image/sampler.cpp PROPERTIES COMPILE_OPTIONS
                             $<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-O3$<SEMICOLON>-fno-trapping-math>)
@@ -38,4 +39,5 @@ add_library(ortkit_internal STATIC EXCLUDE_FROM_ALL)
 ortkit_configure(ortkit_internal)
 ortkit_source_folders(folders formats tools)
 ortkit_add_folders(ortkit_internal ${folders})
+ortkit_optimise_lightly(ortkit_internal tools/bundle tools/doctor tools/operators tools/tune tools/verify)
 target_link_libraries(ortkit_internal PUBLIC ortkit_objects ortkit_image_file)
