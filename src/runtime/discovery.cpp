@@ -56,15 +56,15 @@ Error no_runtime_in(std::span<const Place> places) {
   return Error(std::move(finding));
 }
 
-// For ortkit's Python package, which sets the variable, the bundled runtime only stands in for an installed
+// For ortkit's Python package, which sets the variable, the default runtime only stands in for an installed
 // one.
 std::vector<Place> in_order_of_choice(std::vector<Place> places) {
   if (platform::get_env("ORTKIT_PYTHON_PATH").value_or("").empty()) return places;
-  const auto bundled = std::ranges::find(places, Place::Kind::default_runtime, &Place::kind);
-  const auto installed = std::find_if(bundled, places.end(), [](const Place& place) {
+  const auto own = std::ranges::find(places, Place::Kind::default_runtime, &Place::kind);
+  const auto installed = std::find_if(own, places.end(), [](const Place& place) {
     return place.kind == Place::Kind::python && !runtime_in(place.folder).empty();
   });
-  if (installed != places.end()) std::rotate(bundled, bundled + 1, installed + 1);
+  if (installed != places.end()) std::rotate(own, own + 1, installed + 1);
   return places;
 }
 
@@ -124,7 +124,7 @@ std::vector<Place> runtime_places(std::span<const fs::path> search) {
   const fs::path module = platform::module_path().parent_path();  // lib for the library, bin for the command
   places.push_back(
       {module.filename() == "bin" ? module.parent_path() / ORTKIT_LIBDIR / "ortkit" : module / "ortkit",
-       "bundled", Place::Kind::default_runtime});
+       "default", Place::Kind::default_runtime});
   if constexpr (platform::host_os == platform::Os::windows) {  // where DLLs are shipped there
     places.push_back({module, "beside ortkit"});
     const fs::path program = platform::executable_path().parent_path();

@@ -66,5 +66,7 @@ def test_the_manuals_snippets_run(script, tmp_path):
     for name, model in {"rec": harness.REC, "vad": harness.SILERO, "cls": harness.CLS}.items():
         shutil.copy(model, tmp_path / f"{name}.onnx")
     blocks = [block.code for block in snippets.read(harness.ROOT / "docs/python.md")]
-    assert blocks
+    blocks += [
+        block.code for block in snippets.read(harness.ROOT / "README.md") if block.language == "python"
+    ]
     script("\n".join(blocks))
