@@ -1,4 +1,4 @@
-"""The archives and `make install`, as their users meet them. `make test-packages` runs this."""
+"""The archives and `make install`, as docs/platforms.md tells their users. `make test-packages` runs this."""
 
 import re
 import shutil

@@ -1,4 +1,4 @@
-"""ortkit inside another CMake project. `make test-packages` runs this."""
+"""ortkit inside another CMake project, as in docs/platforms.md. `make test-packages` runs this."""
 
 import json
 import re
