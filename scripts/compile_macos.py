@@ -42,7 +42,7 @@ FLAGS = [
 
 def is_tidy(unit: Path, clang_line: str) -> bool:
     """Has clang-tidy read a unit with the headers and macros that Zig gave its own Clang."""
-    system = shlex.split(" ".join(re.findall(r"-(?:isystem |target |D_LIBCPP|nostdinc)\S*", clang_line)))
+    system = shlex.split(" ".join(re.findall(r" -(?:isystem |target |D_LIBCPP|nostdinc)\S*", clang_line)))
     tidy = [str(DEPS / "python/bin/clang-tidy"), "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
     return subprocess.run([*tidy, str(unit), "--", *FLAGS, "-w", *system], check=False).returncode == 0
 
