@@ -5,9 +5,10 @@ build-windows:
 	@$(MAKE) build PRESET=windows-x64 \
 		CMAKE_ARGS="-DORTKIT_BUILD_WINDOWS_TESTS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON $(CMAKE_ARGS)"
 
-# ARGS go to pytest.
-test-windows: build-windows
-	@$(DEPS) test test-vision windows
+# This machine's own command makes the bundles. ARGS go to pytest.
+test-windows: build-windows configure-tests
+	@$(DEPS) windows
+	$(BUILD) --target ortkit_cli
 	cmake --build build/windows-x64 --parallel $(JOBS) --target windows_test
 	$(PYTHON) -m pytest tests/windows/wine_*.py $(ARGS)
 

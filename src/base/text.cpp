@@ -45,14 +45,14 @@ constexpr bool on_windows = std::filesystem::path::preferred_separator == '\\';
   return point < smallest[more] || point > 0x10ffff ? 0xfffd : point;
 }
 
-// Nothing but leaving the quotes keeps cmd.exe from expanding %NAME%.
+// cmd.exe expands %NAME% even inside quotes, but no variable has a quote in its name.
 [[maybe_unused]] std::string word_for_cmd(std::string_view text) {
   std::string result = "\"";
   std::size_t backslashes = 0;
   for (const char letter : text) {
     if (letter == '"' || letter == '%') result.append(backslashes, '\\');
     backslashes = letter == '\\' ? backslashes + 1 : 0;
-    result += letter == '"' ? "\"\"" : letter == '%' ? "\"^%\"" : std::string(1, letter);
+    result += letter == '"' ? "\"\"" : letter == '%' ? "\"%\"" : std::string(1, letter);
   }
   return result.append(backslashes, '\\') + '"';
 }

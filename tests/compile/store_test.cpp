@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "platform/file.hpp"
+#include "platform/filesystem.hpp"
 #include "support/paths.hpp"
 
 namespace ortkit::compile {
@@ -54,8 +55,10 @@ TEST(Store, TrimmingDropsTheLeastRecentlyUsed) {
   const fs::path bystander = folder.write("notes.txt", "mine");
   int age = 3;
   for (const char* key : {"a", "b", "c"}) {
-    fs::last_write_time(put(store, key, 10000).folder,
-                        fs::file_time_type::clock::now() - std::chrono::hours(age--));
+    std::error_code error;
+    ortkit::fs::last_write_time(put(store, key, 10000).folder,
+                                fs::file_time_type::clock::now() - std::chrono::hours(age--), error);
+    ASSERT_FALSE(error);
   }
   store.find("a");
   store.trim(25000);

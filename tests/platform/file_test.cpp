@@ -61,7 +61,7 @@ TEST(WholeFiles, AreReadIntoBytesThatOutliveThem) {
   std::filesystem::remove(scratch / "file");
   EXPECT_EQ(text::chars(file.bytes()), "content");
   EXPECT_TRUE(platform::FileBytes(scratch.write("empty", "")).bytes().empty());
-  EXPECT_FINDING(platform::FileBytes(scratch / "file", Code::model_not_found), Code::model_not_found);
+  EXPECT_FINDING(platform::FileBytes(scratch / "absent", Code::model_not_found), Code::model_not_found);
   EXPECT_FINDING(platform::FileBytes(scratch.path(), Code::file_invalid), Code::file_invalid, "directory");
 }
 

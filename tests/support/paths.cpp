@@ -19,8 +19,8 @@ fs::path in_source(std::string_view relative) {
 }
 
 fs::path in_deps(std::string_view relative) {
-  static const fs::path root =
-      platform::get_env("ORTKIT_DEPS").value_or(text::utf8(platform::user_cache_folder()) + "-dev");
+  static const fs::path root = text::path(
+      platform::get_env("ORTKIT_DEPS").value_or(text::utf8(platform::user_cache_folder()) + "-dev"));
   return root / text::path(relative);
 }
 

@@ -56,7 +56,7 @@ file_status status_of(const path& file, bool follow, std::error_code& error) {
 
 path absolute(const path& file, std::error_code& error) {
   const path plain = platform::plain_path(file.native());
-  const std::wstring full = platform::filled_by(
+  std::wstring full = platform::filled_by(
       [&](wchar_t* buffer, DWORD size) { return ::GetFullPathNameW(plain.c_str(), size, buffer, nullptr); });
   error = full.empty() ? system_error(ERROR_INVALID_NAME) : std::error_code();
   return full;

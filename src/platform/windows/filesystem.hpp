@@ -60,6 +60,7 @@ inline bool create_directories(const path& folder) {
   return or_throw<bool>(create_directories, "create_directories", folder);
 }
 
+// NOLINTBEGIN(readability-identifier-naming): the standard's names
 class directory_entry {
  public:
   explicit directory_entry(fs::path file) : path_(std::move(file)) {}
@@ -87,5 +88,6 @@ class directory_iterator {
  private:
   std::vector<directory_entry> left_;
 };
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace ortkit::fs

@@ -18,6 +18,11 @@ constexpr std::wstring_view scratch_suffix = L".ortkit-work";
 constexpr std::wstring_view lock_suffix = L".ortkit-lock";
 constexpr DWORD share_but_keep = FILE_SHARE_READ | FILE_SHARE_WRITE;
 
+fs::path scratch_name() {
+  std::random_device random;
+  return fs::path(fmt::format(".{:08x}{:08x}", random(), random())) += scratch_suffix;
+}
+
 [[noreturn]] void cannot_create_in(const fs::path& folder) {
   const std::string reason = last_error();
   throw Error({.code = Code::output_failed,
@@ -53,10 +58,9 @@ ScratchFolder::ScratchFolder(const fs::path& parent, Cleaner cleaner)
 }
 
 void ScratchFolder::create() {
-  std::random_device random;
   // Another process's sweep can take the folder in the moment before it is held.
   for (int attempt = 0; handle_ == -1; ++attempt) {
-    path_.replace_filename(fmt::format(".{:08x}{:08x}", random(), random())) += scratch_suffix;
+    path_.replace_filename(scratch_name());
     if (!::CreateDirectoryW(system_path(path_).c_str(), nullptr)) cannot_create_in(path_.parent_path());
     Handle held =
         open_file(path_, FILE_LIST_DIRECTORY, share_but_keep, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
@@ -104,9 +108,10 @@ void ScratchFolder::sweep(const fs::path& parent) {
     const fs::path& path = entry.path();
     if (path.native().ends_with(lock_suffix)) ::DeleteFileW(system_path(path).c_str());
     if (!path.native().ends_with(scratch_suffix)) continue;
-    const Handle taken = open_file(path, DELETE, share_all, OPEN_EXISTING,
-                                   FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT);
-    if (taken) fs::remove_all(path, ignored);
+    // Renaming fails while it is held, and keeps anybody from taking hold of it afterwards.
+    const fs::path taken = parent / scratch_name();
+    if (::MoveFileExW(system_path(path).c_str(), system_path(taken).c_str(), 0))
+      fs::remove_all(taken, ignored);
   }
 }
 

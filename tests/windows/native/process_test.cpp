@@ -46,6 +46,7 @@ platform::ChildResult child_that(const std::string& act, platform::ChildOptions 
     platform::windows::end_program(3);
   }
   if (act == "raises") ::RaiseException(text::parse<DWORD>(words.at(0)).value_or(0), 0, 0, nullptr);
+  if (act == "is interrupted") platform::windows::end_program(static_cast<int>(CONTROL_C_EXIT));
   if (act == "aborts") std::abort();
   if (act == "hangs") ::Sleep(INFINITE);
   if (act == "has a child that hangs") child_that("hangs");
@@ -115,7 +116,7 @@ TEST(WindowsChild, HasItsCrashNamed) {
   const platform::ChildResult child = raising(0xC0000005);
   EXPECT_EQ(child.end, End::crashed);
   EXPECT_EQ(child.cause, "exception 0xC0000005 (access violation)");
-  EXPECT_EQ(raising(0xC000013A).end, End::interrupted);
+  EXPECT_EQ(child_that("is interrupted").end, End::interrupted);
   EXPECT_EQ(child_that("aborts").cause, "exception 0x40000015 (abort)");
 }
 
