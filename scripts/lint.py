@@ -51,6 +51,7 @@ def tidy_one(source: str, command: str) -> bool:
     if verdict.exists():
         return True
     arguments = ["--quiet", f"-p={BUILD}", f"--config-file={ROOT / '.clang-tidy'}", "--extra-arg=-w", source]
+    arguments.append("--removed-arg=-fno-keep-inline-dllexport")  # MinGW's GCC alone knows it
     result = subprocess.run([TOOLS / "clang-tidy", *arguments], capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
