@@ -44,6 +44,12 @@ def cases(models: Path) -> dict[str, Case]:
     }
 
 
+def on_onnxruntime(model: Path | bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options)
+
+
 def bound(session: ortkit.Session, inputs: dict[str, Any]) -> ortkit.Binding:
     frame = session.bind()
     for name, array in inputs.items():
@@ -68,9 +74,7 @@ def speedup(baseline: list[float], times: list[float]) -> float:
 
 
 def compare(name: str, model: Path | bytes, inputs: dict[str, Any], seconds: float) -> None:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    theirs = onnxruntime.InferenceSession(model, options)
+    theirs = on_onnxruntime(model)
     session = ortkit.Session(model, threads=1)
     frame = bound(session, inputs)
     for expected, *ours in zip(
@@ -84,7 +88,11 @@ def compare(name: str, model: Path | bytes, inputs: dict[str, Any], seconds: flo
     count = max(2, round(ROUND_SECONDS / min(timers[0].repeat(20, 1))))
 
     def per_call(timer: timeit.Timer) -> Callable[[], float]:
-        return lambda: timer.timeit(count) / count
+        def warm_then_time() -> float:
+            timer.timeit(1)  # the last contender has emptied the CPU's caches
+            return timer.timeit(count) / count
+
+        return warm_then_time
 
     baseline, *others = take_turns([per_call(timer) for timer in timers], seconds)
     cells = [f"{statistics.median(times) * 1e6:,.2f} ({speedup(baseline, times):.2f}x)" for times in others]
@@ -93,8 +101,9 @@ def compare(name: str, model: Path | bytes, inputs: dict[str, Any], seconds: flo
 
 def scale(name: str, model: Path | bytes, inputs: dict[str, Any], seconds: float) -> None:
     session = ortkit.Session(model, threads=1)
+    theirs = on_onnxruntime(model)
     frames = [bound(session, inputs) for _ in range(2)]
-    count = max(4, round(5 * ROUND_SECONDS / min(timeit.repeat(frames[0].run, number=1))))
+    count = max(4, round(15 * ROUND_SECONDS / min(timeit.repeat(frames[0].run, number=1))))
 
     def on_threads(runs: list[Callable[[], object]]) -> Callable[[], float]:
         def per_call() -> float:
@@ -108,9 +117,13 @@ def scale(name: str, model: Path | bytes, inputs: dict[str, Any], seconds: float
 
         return per_call
 
-    pairs: list[list[Callable[[], object]]] = [[lambda: session.run(inputs)] * 2, [f.run for f in frames]]
+    pairs: list[list[Callable[[], object]]] = [
+        [lambda: theirs.run(None, inputs)] * 2,
+        [lambda: session.run(inputs)] * 2,
+        [f.run for f in frames],
+    ]
     ratios = [speedup(*take_turns([on_threads(two[:1]), on_threads(two)], seconds / 2)) for two in pairs]
-    print(f"| {name} | {ratios[0]:.2f}x | {ratios[1]:.2f}x |", flush=True)
+    print(f"| {name} | {' | '.join(f'{ratio:.2f}x' for ratio in ratios)} |", flush=True)
 
 
 def main() -> None:
@@ -125,7 +138,7 @@ def main() -> None:
     for name, case in everything.items():
         compare(name, *case, arguments.seconds)
     print("\nRuns a second on two Python threads, against one\n")
-    print("| model | `session.run` | `frame.run` |\n|---|---|---|")
+    print("| model | onnxruntime's `run` | `session.run` | `frame.run` |\n|---|---|---|---|")
     for name, case in list(everything.items())[1:]:
         scale(name, *case, arguments.seconds)
 
