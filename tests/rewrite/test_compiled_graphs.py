@@ -84,3 +84,17 @@ def test_the_cache_gives_the_kernels_and_a_portable_model_does_not(tmp_path):
     assert "BlockedConv" in operators_run(CLS, "--cache", tmp_path / "cache")
     succeed("compile", CLS, "-o", tmp_path / "p.onnx", "--portable")
     assert "BlockedConv" not in operators_run(tmp_path / "p.onnx")
+
+
+def test_a_mask_keeps_its_exact_zeros(tmp_path):
+    ones = ", ".join(["1"] * 16 * 16 * 9)
+    dilate = write_model(
+        tmp_path / "dilate.onnx",
+        f"""g (float[1, 16, 24, 24] x) => (bool[1, 16, 24, 24] y)
+          <float[16, 16, 3, 3] w = {{{ones}}}, float zero = {{0}}> {{
+          sums = Conv<pads = [1, 1, 1, 1]>(x, w)  y = Greater(sums, zero) }}""",
+    )
+    mask = np.ones((1, 16, 24, 24), np.float32)
+    mask[..., 5:18, 5:18] = 0
+    dilated, _ = output_of(dilate, mask, tmp_path, "--cache", tmp_path / "cache")
+    assert np.count_nonzero(~dilated) == 16 * 11 * 11

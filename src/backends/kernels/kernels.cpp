@@ -120,7 +120,8 @@ std::optional<graph::Model> with_operators(const runtime::Runtime& ort, const gr
 
 const Routines* routines_for_this_cpu() {
   const std::string& set = platform::instruction_set();
-  if (text::contains(set, "avx512f")) return avx512_routines();
+  // A Xeon Phi has the blocks of AVX-512, but lacks instructions that Highway uses.
+  if (text::contains(set, "avx512f")) return text::contains(set, "avx512bw") ? avx512_routines() : nullptr;
   if (text::contains(set, "avx2") && text::contains(set, "fma")) return avx2_routines();
   return set.starts_with("aarch64") ? neon_routines() : nullptr;
 }

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <cmath>
 #include <new>
+#include <span>
 #include <stdexcept>
 
 #include "backends/kernels/convolution.hpp"
@@ -101,6 +104,18 @@ class Kernel {
   Index threads;
 };
 
+/// Weights of one sign, or whole ones, were set by hand to count or to compare. Their sums are meant to be
+/// exact, above all a zero, and Winograd's are not.
+bool look_learned(const Runtime& ort, const OrtValue* value) {
+  const auto type = ort.make(ort->ReleaseTensorTypeAndShapeInfo, ort->GetTensorTypeAndShape, value);
+  const void* data = ort.get<void*>(ort->GetTensorMutableData, const_cast<OrtValue*>(value));
+  const std::span weights(static_cast<const float*>(data),
+                          ort.get<std::size_t>(ort->GetTensorShapeElementCount, type.get()));
+  return std::ranges::any_of(weights, [](float weight) { return weight < 0; }) &&
+         std::ranges::any_of(weights, [](float weight) { return weight > 0; }) &&
+         std::ranges::any_of(weights, [](float weight) { return weight != std::trunc(weight); });
+}
+
 class ConvKernel : public Kernel {
  public:
   ConvKernel(const Operator& op, const OrtKernelInfo* info)
@@ -118,7 +133,9 @@ class ConvKernel : public Kernel {
         ort.get<float>(ort->KernelInfoGetAttribute_float, info, "alpha"),
         ort.get<float>(ort->KernelInfoGetAttribute_float, info, "beta")};
     const OrtValue* weights = nullptr;
-    ort.check(ort->KernelInfoGetConstantInput_tensor(info, 1, &has_constant_weights_, &weights));
+    int is_constant = 0;
+    ort.check(ort->KernelInfoGetConstantInput_tensor(info, 1, &is_constant, &weights));
+    may_transform_ = is_constant != 0 && look_learned(ort, weights);
   }
 
   void compute(const Call& call) {
@@ -152,7 +169,7 @@ class ConvKernel : public Kernel {
     job.finish = {plan_.finish.activation, per_channel(2, 1), sum.data, per_channel(4, 4), per_channel(5, 1)};
 
     if (job.output.size() == 0) return;
-    if (has_constant_weights_ != 0 && Winograd::suits(job)) return winograd_.convolve(routines, job, call);
+    if (may_transform_ && Winograd::suits(job)) return winograd_.convolve(routines, job, call);
     convolve_directly(routines, job, call);
   }
 
@@ -173,7 +190,7 @@ class ConvKernel : public Kernel {
 
   Index same_;
   Convolution plan_;
-  int has_constant_weights_ = 0;
+  bool may_transform_ = false;
   Winograd winograd_;
 };
 

@@ -13,6 +13,7 @@ std::string detect_instruction_set() {
                                     {"avx2", __builtin_cpu_supports("avx2")},
                                     {"fma", __builtin_cpu_supports("fma")},
                                     {"avx512f", __builtin_cpu_supports("avx512f")},
+                                    {"avx512bw", __builtin_cpu_supports("avx512bw")},
                                     {"avx512vnni", __builtin_cpu_supports("avx512vnni")}});
 #elif defined(__aarch64__)
   // The bits are the kernel's ABI, but older C libraries have no names for them.

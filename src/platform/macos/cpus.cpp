@@ -28,9 +28,11 @@ std::string detect_instruction_set() {
                                      {"bf16", has("arm.FEAT_BF16")},
                                      {"sme", has("arm.FEAT_SME")}});
 #else
-  return with_extensions(
-      "x86_64",
-      {{"avx", has("avx1_0")}, {"avx2", has("avx2_0")}, {"fma", has("fma")}, {"avx512f", has("avx512f")}});
+  return with_extensions("x86_64", {{"avx", has("avx1_0")},
+                                    {"avx2", has("avx2_0")},
+                                    {"fma", has("fma")},
+                                    {"avx512f", has("avx512f")},
+                                    {"avx512bw", has("avx512bw")}});
 #endif
 }
 

@@ -29,6 +29,7 @@ std::string detect_instruction_set() {
   add("avx2", avx && bit(extended[1], 5));
   add("fma", avx && bit(basic[2], 12));
   add("avx512f", avx512);
+  add("avx512bw", avx512 && bit(extended[1], 30));
   add("avx512vnni", avx512 && bit(extended[2], 11));
   return "x86_64" + words;
 #elif defined(__x86_64__)
@@ -36,6 +37,7 @@ std::string detect_instruction_set() {
   add("avx2", __builtin_cpu_supports("avx2"));
   add("fma", __builtin_cpu_supports("fma"));
   add("avx512f", __builtin_cpu_supports("avx512f"));
+  add("avx512bw", __builtin_cpu_supports("avx512bw"));
   add("avx512vnni", __builtin_cpu_supports("avx512vnni"));
   return "x86_64" + words;
 #else
