@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from ._errors import invalid_option, mismatch
 from ._records import ValueSpec
 from ._session import Session
-from ._values import Tensor, names_of, numpy_type
+from ._values import Tensor, names_of, narrowed, numpy_type
 
 Batch: TypeAlias = dict[str, NDArray[Any]]
 
@@ -20,11 +21,20 @@ def objects(items: Iterable[Any], count: int) -> NDArray[Any]:
     return np.fromiter(items, object, count)
 
 
+def dense(row: Any) -> Any:
+    """Arrow gives a list of lists as an array of arrays."""
+    if isinstance(row, np.ndarray) and row.dtype == object and row.size and np.ndim(row.flat[0]) > 0:
+        with contextlib.suppress(ValueError):  # a ragged row, which the binding refuses
+            return np.array([dense(part) for part in row])
+    return row
+
+
 def as_column(values: Any) -> NDArray[Any]:
     try:
-        return np.asarray(values)
+        column = np.asarray(values)
     except ValueError:  # rows of different shapes
-        return objects(values, len(values))
+        column = objects(values, len(values))
+    return objects(map(dense, column), len(column)) if column.dtype == object and column.ndim == 1 else column
 
 
 def as_input(spec: ValueSpec, rows: NDArray[Any]) -> NDArray[Any]:
@@ -38,8 +48,10 @@ def as_input(spec: ValueSpec, rows: NDArray[Any]) -> NDArray[Any]:
     wanted = numpy_type(spec.dtype)
     if rows.size and rows.dtype.kind not in {"b": "b", "i": "biu", "u": "biu"}.get(wanted.kind, "biuf"):
         return rows  # which the binding refuses, with both types
-    result = rows.astype(wanted)
-    if wanted.kind in "iu" and (lost := rows[result != rows]).size:
+    if rows.size == 0:
+        return rows.astype(wanted)
+    result, lost = narrowed(rows, wanted)
+    if lost.size:
         raise mismatch(spec.name, f"'{spec.name}' takes {wanted}, but its column holds {lost[0]}")
     return result
 

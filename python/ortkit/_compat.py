@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
+import numpy as np
+
 from ._compat_options import RunOptions, SessionOptions, mirrored, session_keywords
 from ._compat_providers import BACKENDS, CPU, Providers, listed, to_backend
 from ._options import Options, PathLike
@@ -137,6 +139,7 @@ class InferenceSession:
             warnings.warn(warning, stacklevel=3)
         self._session, self._providers, self._backends = session, providers, backends
         self._output_names = [spec.name for spec in session.outputs]
+        self._scalars = [spec.name for spec in session.inputs if spec.kind == "tensor" and spec.shape == ()]
 
     def run(
         self, output_names: Iterable[str] | None, input_feed: Mapping[str, Any], run_options: Any = None
@@ -146,6 +149,10 @@ class InferenceSession:
             raise TypeError(f"output_names must be a list, as in [{output_names!r}]")
         names = self._output_names if output_names is None else list(output_names) or self._output_names
         wanted = None if names == self._output_names else dict.fromkeys(names)
+        for name in self._scalars:  # onnxruntime does not hold a scalar to its rank
+            item = input_feed.get(name)
+            if isinstance(item, np.ndarray) and item.ndim > 0 and item.size == 1:
+                input_feed = {**input_feed, name: item.reshape(())}
         if run_options is None:
             outputs = self._session.run(input_feed, wanted)
         elif isinstance(run_options, RunOptions):

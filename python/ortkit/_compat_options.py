@@ -223,7 +223,7 @@ def session_keywords(given: Any) -> dict[str, Any]:
     refuse_unsupported(given)
     level = int(given.graph_optimization_level)
     keywords: dict[str, Any] = {
-        "threads": given.intra_op_num_threads if given.use_per_session_threads else 0,
+        "threads": max(0, given.intra_op_num_threads) if given.use_per_session_threads else 0,
         "optimization": OPTIMIZATIONS.get(level, level),
         "search": library_folders,
     }

@@ -1,12 +1,15 @@
 from __future__ import annotations
 
+import contextlib
 import itertools
+import logging
 import math
+import queue
 import threading
 import time
 import weakref
 from collections.abc import Iterable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
@@ -91,6 +94,9 @@ class Courier:
         self.pending: dict[int, Request] = {}
         self.numbers = itertools.count()
         self.closed = self.forked = False
+        self.waiting: dict[Request, bool] = {}  # at the door; whoever pops one answers for it
+        self.door: queue.SimpleQueue[Request | None] | None = None
+        self.lock = threading.RLock()
         self.finished = threading.Event()  # Ctrl-C during a thread's join can mark it as ended
         self.thread = threading.Thread(target=self.deliver, name="ortkit-pool", daemon=True)
         _process.register(self)
@@ -101,10 +107,40 @@ class Courier:
             summary = "the pool was made before a fork, and its workers are not in this process"
             raise invalid_option("pool", summary, "make a Pool in each process")
 
-    def send(self, request: Request) -> None:
+    def check_open(self) -> None:
         self.check_process()
         if self.closed:
             raise Error([Finding("cancelled", "pool", "the pool was shut down")])
+
+    def send_later(self, request: Request) -> None:
+        """Waits for room on a daemon thread. The exit would join an executor's before it cancels the pool."""
+        self.check_process()
+        with self.lock:
+            self.check_open()
+            if self.door is None:
+                door: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
+                threading.Thread(target=self.admit, args=[door], name="ortkit-pool-door", daemon=True).start()
+                self.door = door
+            self.waiting[request] = True
+            self.door.put(request)
+
+    def admit(self, door: queue.SimpleQueue[Request | None]) -> None:
+        while request := door.get():
+            try:
+                if self.waiting.pop(request, False):
+                    self.send(request)
+            except Exception as error:
+                with contextlib.suppress(InvalidStateError):  # it was cancelled
+                    request.set_exception(error)
+        self.native.close()
+
+    def expire(self, request: Request) -> None:
+        if self.waiting.pop(request, False):
+            finding = Finding("timeout", "pool", "the request's time ran out while it waited for room")
+            with contextlib.suppress(InvalidStateError):
+                request.set_exception(Error([finding]))
+
+    def send(self, request: Request) -> None:
         inputs, request._inputs = request._inputs, {}
         timeout = None if request._deadline is None else request._deadline - time.monotonic()
         number = next(self.numbers)
@@ -121,7 +157,10 @@ class Courier:
             while answers := self.native.take():
                 answers.reverse()
                 while answers:  # so that nothing here keeps an output alive
-                    self.answer(*answers.pop())
+                    try:
+                        self.answer(*answers.pop())
+                    except BaseException:  # a future catches only its callbacks' Exception
+                        logging.getLogger("ortkit").exception("a callback of a pool's future raised")
         finally:
             self.finished.set()
 
@@ -141,8 +180,12 @@ class Courier:
     def close(self, cancel: bool = False) -> None:
         if self.forked:
             return
-        self.closed = True
-        self.native.close()
+        with self.lock:
+            self.closed = True
+            if self.door is not None:
+                self.door.put(None)  # which closes the pool, after those who are waiting
+        if cancel or self.door is None:
+            self.native.close()
         if cancel:
             self.native.cancel()
 
@@ -195,7 +238,6 @@ class Pool:
                 batching.max_rows, delay, dict(batching.axes), self._convert(batching.sample)
             )
         self._room = capacity if when_full == "block" else math.inf
-        self._door = ThreadPoolExecutor(1, "ortkit-pool-door")  # where tasks wait for room, in order
         self._courier = Courier(_native.Pool(natives, options), sessions)
         weakref.finalize(self, self._courier.close).atexit = False
 
@@ -206,6 +248,7 @@ class Pool:
         `timeout`. This call raises only if the request is not accepted.
         """
         request = Request(self._convert(inputs), timeout)
+        self._courier.check_open()
         self._courier.send(request)
         return request
 
@@ -214,15 +257,23 @@ class Pool:
         import asyncio
 
         request = Request(self._convert(inputs), timeout)
+        courier, alarm = self._courier, None
         try:
-            if len(self._courier.pending) < self._room:
-                self._courier.send(request)
+            if len(courier.pending) < self._room and not courier.waiting:
+                courier.check_open()
+                courier.send(request)
             else:
-                await asyncio.wrap_future(self._door.submit(self._courier.send, request))
+                courier.send_later(request)
+                if request._deadline is not None:
+                    left = request._deadline - time.monotonic()
+                    alarm = asyncio.get_running_loop().call_later(left, courier.expire, request)
             return await asyncio.wrap_future(request)
         except asyncio.CancelledError:
             request.cancel()
             raise
+        finally:
+            if alarm is not None:
+                alarm.cancel()
 
     def shutdown(self, wait: bool = True, *, cancel: bool = False) -> None:
         """Accepts no more requests, and finishes the rest, or with `cancel` fails them with `cancelled`.

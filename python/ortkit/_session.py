@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class SessionDescription:
-    """A model and its options, checked but not loaded. It can be pickled, to open the session elsewhere.
+    """A model and its options, not yet loaded. It can be pickled, to open the session elsewhere.
 
     Attributes:
         model: A path, which is made absolute, or the model's bytes.

@@ -133,6 +133,14 @@ def from_array(name: str, array: NDArray[Any]) -> Value:
     return from_array(name, raw).retyped(array.dtype.name, array.shape)
 
 
+def narrowed(array: NDArray[Any], wanted: DTypeLike) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The array in another type, and the values that do not fit. A float may round, but not overflow."""
+    with np.errstate(over="ignore"):
+        result = array.astype(wanted)
+    lost = result != array if result.dtype.kind in "iu" else np.isfinite(array) & ~np.isfinite(result)
+    return result, array[lost]
+
+
 def from_literal(name: str, literal: object, dtype: str | None) -> Value:
     """Python's numbers have no width, so they take the declared type, unless that would change their kind."""
     try:
@@ -145,9 +153,9 @@ def from_literal(name: str, literal: object, dtype: str | None) -> Value:
         takes = {"b": "b", "i": "biu", "u": "biu", "c": "biufc"}.get(wanted.kind, "biuf")
         if array.size > 0 and array.dtype.kind not in takes:
             return from_array(name, array)  # which the library refuses, with both types
-        result = array.astype(wanted)
-        if wanted.kind in "iu" and (result != array).any():
-            raise OverflowError(f"{array[result != array].flat[0]} is out of range")
+        result, lost = narrowed(array, wanted)
+        if lost.size:
+            raise OverflowError(f"{lost[0]} is out of range")
         return from_array(name, result)
     except (TypeError, ValueError, OverflowError) as cause:
         summary = (

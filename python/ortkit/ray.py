@@ -170,9 +170,14 @@ def _with_model_inside(description: SessionDescription) -> SessionDescription:
         return description
     file = Path(description.model)
     try:
-        return SessionDescription(file.read_bytes(), description.options, file.parent)
+        model = file.read_bytes()
     except OSError:
         return description
+    # Only a load by path may follow a weight file's link to where the model really is, as in Hugging Face's
+    # cache. These bytes are the key of an external tensor's file name.
+    if file.is_symlink() and b"\n\x08location" in model:
+        return description
+    return SessionDescription(model, description.options, file.parent)
 
 
 def predict(

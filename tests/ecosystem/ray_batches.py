@@ -102,3 +102,9 @@ def test_strings_maps_and_an_optional_input(predictor):
 def test_mistakes_are_named(predictor, options, batch, words):
     with pytest.raises(ortkit.Error, match=words):
         predictor("sum_and_product", **options)(batch)
+
+
+def test_a_column_of_nested_lists_as_arrow_gives_it(predictor):
+    rows = ragged(ragged(X[start : start + 2]) for start in (0, 4))
+    run = predictor("g (float[n, 2, 4] x) => (float[n, 2, 4] y) { y = Neg(x) }")
+    assert_array_equal(run({"x": rows})["y"], -np.stack([X[:2], X[4:]]))

@@ -218,3 +218,13 @@ def test_the_rest_of_onnxruntime_is_absent_with_advice(fails):
         session.run(None, {})
     with fails("input-mismatch", "'z'"):
         session.run(["z"], {"x": X})
+
+
+def test_a_scalar_may_come_as_an_array_of_one():
+    feed = {
+        "input": np.ones((1, 576), np.float32),
+        "state": np.zeros((2, 1, 128), np.float32),
+        "sr": np.array([16000]),
+    }
+    ours, theirs = (session.run(None, feed) for session in both(harness.SILERO))
+    np.testing.assert_allclose(ours[0], theirs[0], rtol=1e-5)

@@ -120,3 +120,25 @@ def test_bad_options(load, fails):
     for options in [{"workers": -1}, {"capacity": 0}, {"when_full": "drop"}, {"batching": ortkit.Batching()}]:
         with fails("option-invalid"):
             ortkit.Pool(load("pool_softmax_across"), **options)
+
+
+def test_tasks_that_wait_for_room_are_finished_or_time_out(load, fails):
+    async def leave_while_they_wait():
+        async with ortkit.Pool(load("relu"), workers=1, capacity=1) as pool:
+            tasks = [asyncio.create_task(pool.run({"x": X + i})) for i in range(6)]
+            await asyncio.sleep(0)
+        return await asyncio.gather(*tasks)
+
+    assert [result["y"][-1] for result in asyncio.run(leave_while_they_wait())] == list(range(7, 13))
+
+    async def wait_behind_others():
+        pool = ortkit.Pool(load("pool_spin"), workers=1, capacity=1)
+        occupy(pool)
+        others = [asyncio.create_task(pool.run(BRIEF)) for _ in range(2)]
+        await asyncio.sleep(0)
+        with fails("timeout"):
+            await pool.run(BRIEF, timeout=0.01)
+        pool.shutdown(cancel=True)
+        await asyncio.gather(*others, return_exceptions=True)
+
+    asyncio.run(wait_behind_others())

@@ -138,7 +138,16 @@ def test_python_numbers_take_the_declared_type_if_they_fit(fails):
     assert identity("f").run({"x": [1, 2.5]})["y"].tolist() == [1, 2.5]
     assert identity("B").run(types.MappingProxyType({"x": 255}))["y"] == 255
     assert identity("q").run({"x": []})["y"].shape == (0,)
-    for dtype, wrong in [("B", 256), ("B", -1), ("q", 1.5), ("q", 2**63), ("q", 2**70), ("?", 2)]:
+    for dtype, wrong in [
+        ("B", 256),
+        ("B", -1),
+        ("q", 1.5),
+        ("q", 2**63),
+        ("q", 2**70),
+        ("?", 2),
+        ("f", 1e40),
+        ("e", [70000]),
+    ]:
         with fails("input-mismatch", "'x'"):
             identity(dtype).run({"x": wrong})
 
