@@ -21,11 +21,12 @@ std::vector<std::string> texts_of(nb::handle texts) {
 }
 
 nb::object format_finding(nb::handle finding) {
-  return to_python(to_string(Finding{.code = code_named(text_of(finding.attr("code"))).value_or(Code{}),
-                                     .subject = text_of(finding.attr("subject")),
-                                     .summary = text_of(finding.attr("summary")),
-                                     .evidence = texts_of(finding.attr("evidence")),
-                                     .fix = texts_of(finding.attr("fix"))}));
+  return to_python(
+      to_string(Finding{.code = code_named(text_of(finding.attr("code"))).value_or(Code::run_failed),
+                        .subject = text_of(finding.attr("subject")),
+                        .summary = text_of(finding.attr("summary")),
+                        .evidence = texts_of(finding.attr("evidence")),
+                        .fix = texts_of(finding.attr("fix"))}));
 }
 
 void translate_error(const std::exception_ptr& thrown, void*) try {

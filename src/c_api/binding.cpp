@@ -43,7 +43,7 @@ struct ElementTypes {
 using SpanTypes = ElementTypes<float, double, Float16, BFloat16, bool, int8_t, int16_t, int32_t, int64_t,
                                uint8_t, uint16_t, uint32_t, uint64_t>;
 
-const Value& of_type(const Value& value, DType dtype, const ValueSpec& spec) {
+Value of_type(Value value, DType dtype, const ValueSpec& spec) {
   if (value.dtype() == dtype) return value;
   refuse(Code::input_mismatch, spec.name,
          "'" + spec.name + "' is " + to_string(spec) + ", but was asked for as " +

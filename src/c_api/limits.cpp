@@ -10,9 +10,14 @@ using namespace ortkit::c_api;
 namespace {
 
 // Only for its texts, which must last. The values may have changed since.
+const std::vector<Limit>& described_limits() {
+  static const auto& described = *new std::vector<Limit>(limits());
+  return described;
+}
+
 const char* text_of_limit(size_t index, std::string Limit::* text) noexcept {
   return or_null([&] {
-    static const auto& described = *new std::vector<Limit>(limits());
+    const std::vector<Limit>& described = described_limits();
     return index < described.size() ? (described[index].*text).c_str() : nullptr;
   });
 }

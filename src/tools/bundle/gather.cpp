@@ -24,7 +24,7 @@ using loader::Link;
 // The name that the search for a runtime looks for.
 std::string core_name(const loader::Binary& core) {
   if (core.format == Format::pe) return "onnxruntime.dll";
-  const std::string own = text::utf8(core.path.filename());
+  std::string own = text::utf8(core.path.filename());
   if (own.starts_with("libonnxruntime.")) return own;
   return core.format == Format::macho ? "libonnxruntime.dylib" : "libonnxruntime.so";
 }

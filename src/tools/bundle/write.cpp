@@ -40,9 +40,8 @@ class Changes {
 
   ~Changes() {
     std::error_code ignored;
-    for (auto move = moves_.rbegin(); move != moves_.rend(); ++move)
-      fs::rename(move->second, move->first, ignored);
-    for (auto folder = folders_.rbegin(); folder != folders_.rend(); ++folder) fs::remove(*folder, ignored);
+    for (; !moves_.empty(); moves_.pop_back()) fs::rename(moves_.back().second, moves_.back().first, ignored);
+    for (; !folders_.empty(); folders_.pop_back()) fs::remove(folders_.back(), ignored);
   }
 
   void make_folder(const fs::path& folder) {
