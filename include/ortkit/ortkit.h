@@ -289,7 +289,8 @@ ORTKIT_C_API ortkit_status ortkit_session_fallbacks(const ortkit_session* sessio
                                                     ortkit_report** error);
 
 /** Runs the model, and fills `outputs` with values to free. Either list of names may be NULL for the model's
- *  own order, and so may `stop`. Finish every run before the process exits. */
+ *  own order, and so may `stop`. `outputs` must not overlap `inputs`. Finish every run before the process
+ *  exits. */
 ORTKIT_C_API ortkit_status ortkit_session_run(const ortkit_session* session, const char* const* input_names,
                                               ortkit_value* const* inputs, size_t input_count,
                                               const char* const* output_names, ortkit_value** outputs,

@@ -46,6 +46,21 @@ fs::path named_runtime(const SessionOptions& options) {
                .fix = {fmt::format("correct {}, or leave it out to let ortkit search", source)}});
 }
 
+// Whether an application's bundle is for this machine. One that has lost its runtime is an error: no other
+// may stand in for it unnoticed, and the application's user cannot act on advice to install packages.
+bool is_usable_bundle(const fs::path& folder, const fs::path& library) {
+  try {
+    if (!library.empty()) {
+      const std::string own = loader::Host::fresh().architecture;
+      return own.empty() || loader::read_binary(library).architecture == own;
+    }
+    if (loader::is_present(folder / text::path(machine::read_manifest(folder).runtime))) return false;
+  } catch (const Error&) {
+    return !library.empty();  // loading it says what is wrong
+  }
+  throw Error(machine::check_bundle(folder).verdict.findings);
+}
+
 Error no_runtime_in(std::span<const Place> places) {
   Finding finding{.code = Code::runtime_not_found,
                   .subject = "onnxruntime",
@@ -171,6 +186,7 @@ std::vector<fs::path> runtime_candidates(const SessionOptions& options,
   std::vector<fs::path> shipping;
   for (const Place& place : places) {
     const fs::path library = loader::real_path(runtime_in(place.folder));
+    if (place.kind == Place::Kind::bundle && !is_usable_bundle(place.folder, library)) continue;
     if (library.empty() || std::ranges::count(all, library) > 0) continue;
     all.push_back(library);
     if (ships(library)) shipping.push_back(library);

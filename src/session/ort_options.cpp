@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "diagnosis/machine/checks.hpp"
 #include "ortkit/error.hpp"
 #include "platform/filesystem.hpp"
+#include "runtime/preload.hpp"
 
 namespace ortkit::session {
 namespace {
@@ -108,6 +110,10 @@ runtime::Handle<OrtSessionOptions> make_ort_options(const runtime::Runtime& ort,
   ort.check(ort->SetUserLoggingFunction(to, runtime::Log::from_session, &log));
 
   for (const std::filesystem::path& library : options.operator_libraries) {
+    // What it needs may lie in its bundle or in a search folder, where the loader does not look.
+    const diagnosis::machine::Setup setup{
+        .runtime = fs::absolute(library), .search = options.search, .packages = options.preload};
+    runtime::preload(diagnosis::machine::prepare_runtime(loader::Host::current(), setup).preloaded, options);
     try {
       ort.check(ort->RegisterCustomOpsLibrary_V2(to, platform::system_path(fs::absolute(library)).c_str()));
     } catch (const runtime::Failure& failure) {

@@ -1,6 +1,7 @@
 """A bundle of the real runtime. `make test-bundle` has the rest."""
 
-from bundle.bundles import at_the_customers, libraries_of, licences_of, made, with_command
+from binaries import elf, for_another_cpu
+from bundle.bundles import at_the_customers, bundle, libraries_of, licences_of, made, with_command
 from harness import CLS, RUNTIMES
 from machine.installs import faults
 
@@ -22,3 +23,37 @@ def test_a_moved_bundle_runs_with_an_empty_environment_and_doctor_checks_it(tmp_
     result = at_the_customers(*doctor)
     assert (result.status, faults(result)) == (4, [("library-invalid", core)])
     assert result.json["backends"][0]["status"] == "ok"
+
+    assert faults(bundle(tmp_path / "again", "--runtime", app / "any name")) == [("library-invalid", core)]
+
+    (app / "any name" / core).unlink()
+    result = at_the_customers(app / "ortkit", "inspect", CLS, "--json", LD_LIBRARY_PATH=RUNTIMES["default"])
+    assert (result.status, result.finding["subject"]) == (4, core)
+    assert "pip" not in str(result.finding["fix"])
+
+
+def test_a_bundle_for_another_cpu_is_passed_over(tmp_path):
+    app = with_command(tmp_path / "line\nbreak")
+    [core] = libraries_of(made(app / "a", "--runtime", RUNTIMES["default"]))
+    made(app / "b", "--runtime", RUNTIMES["default"])
+    for_another_cpu(app / "a" / core)
+    result = at_the_customers(app / "ortkit", "bundle", "-o", tmp_path / "copy", "--json")
+    assert result.json["runtime"]["path"] == str(app / "b" / core)
+
+
+def test_an_operator_library_finds_what_was_bundled_with_it(tmp_path):
+    needed = elf(tmp_path / "built/libneeded.so.1", defines=["f"])
+    operators = elf(
+        tmp_path / "built/libops.so",
+        defines=["RegisterCustomOps"],
+        uses=["f"],
+        needs=[needed],
+        runpath=needed.parent,
+    )
+    app = with_command(tmp_path / "app")
+    made(app, "--runtime", RUNTIMES["default"], "--include", operators)
+    needed.unlink()
+    result = at_the_customers(
+        app / "ortkit", "inspect", CLS, "--option", f"session.operator_libraries={app / 'libops.so'}"
+    )
+    assert result.status == 0, result.stderr

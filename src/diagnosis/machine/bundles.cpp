@@ -97,7 +97,8 @@ std::vector<fs::path> shipped_bundles() {
     homes.push_back(module);
   std::vector<fs::path> bundles;
   for (const fs::path& home : homes) {
-    if (!home.is_absolute() || is_the_systems(home) || is_open_to_all(home)) continue;
+    // To MinGW, a path on a network share is not absolute.
+    if (!home.has_root_directory() || is_the_systems(home) || is_open_to_all(home)) continue;
     add_if_bundle(home, bundles);
     for (const fs::path& entry : loader::entries_of(home)) add_if_bundle(entry, bundles);
   }

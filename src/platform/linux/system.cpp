@@ -24,7 +24,11 @@ std::filesystem::path file_mapped_at(std::uintptr_t address) {
     std::uintptr_t end = 0;
     const char* dash = std::from_chars(&line.front(), &line[path], start, 16).ptr;
     std::from_chars(dash + 1, &line[path], end, 16);
-    if (start <= address && address < end) return line.substr(path);
+    if (address < start || address >= end) continue;
+    // The kernel writes a line break as \012, and escapes nothing else.
+    std::string name(line.substr(path));
+    for (std::size_t at = 0; (at = name.find("\\012", at)) != std::string::npos;) name.replace(at, 4, "\n");
+    return name;
   }
   return {};
 }

@@ -6,9 +6,11 @@
 
 #include "backends/attach.hpp"
 #include "base/finding.hpp"
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "diagnosis/libraries.hpp"
 #include "diagnosis/machine/bundles.hpp"
+#include "platform/file.hpp"
 #include "platform/filesystem.hpp"
 #include "tools/bundle/packages.hpp"
 
@@ -95,6 +97,14 @@ bool inherit(Plan& plan, std::size_t index) {
   const Manifest older = diagnosis::machine::read_manifest(folder);
   const Manifest::File* listed = older.find(plan.items[index].name);
   if (listed == nullptr) return false;
+  const platform::FileBytes source(plan.items[index].source, Code::library_invalid);
+  if (!listed->adopted && hash_of(source.bytes()) != listed->hash) {
+    throw Error({.code = Code::library_invalid,
+                 .subject = listed->name,
+                 .summary = fmt::format("{} has changed since it was put in the bundle '{}'", listed->name,
+                                        text::utf8(folder)),
+                 .fix = {"take it from its own package, with --runtime or --search"}});
+  }
   plan.items[index].version = listed->version;
   for (const Manifest::File& file : older.files) {
     if (file.is_licence() && loader::is_present(folder / text::path(file.name)))
@@ -156,7 +166,7 @@ Plan plan_for(const Target& target, const Order& order) {
 
 // With "auto", the runtime to take is one that has the best of the usual backends.
 Target target_for(const Order& order) {
-  const Target plain = choose_target(order.options);
+  Target plain = choose_target(order.options);
   for (const Backend& backend : order.automatic ? plain.usual_backends() : std::vector<Backend>()) {
     SessionOptions wider = order.options;
     wider.backends.push_back(backend);
