@@ -9,6 +9,5 @@ make test-aarch64 test-macos
 # The aarch64 archive shows the optimised link, so the x64 one saves the optimiser's time. The build for Windows
 # is the one that windows.sh tests.
 make package PLATFORMS=linux-x64 CMAKE_ARGS="-DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG"
-make package PLATFORMS=linux-aarch64
-make package PLATFORMS=windows-x64 CMAKE_ARGS="-DCMAKE_CXX_FLAGS_RELEASE='-O0 -DNDEBUG'"
+make package PLATFORMS="linux-aarch64 windows-x64"
 make check-packages

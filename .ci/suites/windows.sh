@@ -4,5 +4,4 @@ if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${packages[@]}" >/dev/null
 fi
-# Unoptimised, to save time. platforms.sh packages the same build.
-make test-windows lint-windows CMAKE_ARGS="-DCMAKE_CXX_FLAGS_RELEASE='-O0 -DNDEBUG'"
+make test-windows lint-windows

@@ -13,7 +13,6 @@ LINUX = ["linux-x64", "linux-aarch64"]
 GLIBC = {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"}
 TOOLCHAIN = DEPS / "toolchains/linux-x64"
 OLD_GLIBC = TOOLCHAIN / "x86_64-conda-linux-gnu/sysroot/lib64"
-ON_GLIBC_2_17 = [OLD_GLIBC / "ld-linux-x86-64.so.2", "--inhibit-cache", "--library-path"]
 
 
 @pytest.fixture(scope="session")
@@ -32,6 +31,19 @@ def unpacked(tmp_path_factory):
         return prefix
 
     return unpack
+
+
+def on_glibc_2_17(program, *arguments, folders=()):
+    """Runs a copy that names the old loader. Started by hand, that loader would run constructors twice."""
+    usual = b"/lib64/ld-linux-x86-64.so.2"
+    copy = program.with_name(f"{program.name}-on-2.17")
+    copy.write_bytes(
+        program.read_bytes().replace(usual, b"./ld-linux-x86-64.so.2".ljust(len(usual), b"\0"), 1)
+    )
+    copy.chmod(0o755)
+    return run(
+        copy, *arguments, cwd=OLD_GLIBC, env={"LD_LIBRARY_PATH": ":".join(map(str, [OLD_GLIBC, *folders]))}
+    )
 
 
 def build_against(prefix, source, *settings):
@@ -81,7 +93,7 @@ def test_it_asks_no_more_of_a_machine_than_jetpack_4_has(unpacked, platform):
 def test_on_an_old_glibc_the_doctor_starts_and_blames_the_runtime(unpacked):
     command = unpacked("linux-x64") / "bin/ortkit"
     for arguments in [["doctor", "--backend", "cpu"], ["inspect", CLS]]:
-        result = run(*ON_GLIBC_2_17, OLD_GLIBC, command, *arguments, "--json")
+        result = on_glibc_2_17(command, *arguments, "--json")
         assert result.status == 4, result.stderr
         summaries = [
             found["summary"] for found in result.json["findings"] if found["code"] == "system-runtime"
@@ -107,7 +119,7 @@ def test_a_project_builds_against_an_installed_tree(unpacked, tmp_path):
 def test_objects_and_exceptions_cross_to_another_compiler(unpacked, tmp_path):
     """The address sanitizer sees memory that one C++ library allocates and another frees."""
     write_project(tmp_path, block("cmake", "find_package"))
-    shutil.copy(ROOT / "tests/packages/boundary.cpp", tmp_path / "main.cpp")
+    shutil.copy(ROOT / "tests/fixtures/packages/boundary.cpp", tmp_path / "main.cpp")
     build = build_against(unpacked("linux-x64"), tmp_path, "-DCMAKE_CXX_FLAGS=-fsanitize=address")
     assert must(build / "app", CLS, env={"ASAN_OPTIONS": "detect_leaks=0"}).stdout == "all is so\n"
 
@@ -130,11 +142,14 @@ def test_a_picture_example_builds_outside_the_tree(unpacked, tmp_path, example, 
 def test_c_builds_with_pkg_config_and_starts_on_an_old_glibc(unpacked, tmp_path):
     prefix = unpacked("linux-x64")
     (tmp_path / "ortkit").symlink_to(prefix)
-    shutil.copy(ROOT / "tests/packages/user.c", tmp_path / "main.c")
-    (tmp_path / "cc").symlink_to(TOOLCHAIN / "bin/x86_64-conda-linux-gnu-gcc")
+    shutil.copy(ROOT / "tests/fixtures/packages/user.c", tmp_path / "main.c")
+    # It stands for an old machine's compiler, whose linker finds the machine's libstdc++.
+    compiler = f"'{TOOLCHAIN}/bin/x86_64-conda-linux-gnu-gcc' '-Wl,-rpath-link,{TOOLCHAIN}/lib'"
+    (tmp_path / "cc").write_text(f'#!/bin/sh\nexec {compiler} "$@"\n')
+    (tmp_path / "cc").chmod(0o755)
     must("sh", "-ec", f'PATH="{tmp_path}:$PATH"\n' + block("sh", "pkg-config"), cwd=tmp_path)
     assert must("env", "-i", tmp_path / "app", CLS).stdout == "opened\n"
-    old = run(*ON_GLIBC_2_17, f"{OLD_GLIBC}:{TOOLCHAIN}/lib", tmp_path / "app", CLS)
+    old = on_glibc_2_17(tmp_path / "app", CLS, folders=[TOOLCHAIN / "lib"])
     assert (old.status, "GLIBC_2.28" in old.stdout) == (1, True), old.stdout + old.stderr
 
 
@@ -148,7 +163,7 @@ def test_windows_gets_the_command_and_the_c_api(unpacked, tmp_path):
         assert [name for name in imports if re.match("lib|onnx|vcruntime|msvcp", name.lower())] == []
 
     write_project(tmp_path, block("cmake", "find_package").replace("main.cpp", "main.c"), language="C")
-    shutil.copy(ROOT / "tests/packages/user.c", tmp_path / "main.c")
+    shutil.copy(ROOT / "tests/fixtures/packages/user.c", tmp_path / "main.c")
     windows = ["-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_C_COMPILER=x86_64-w64-mingw32-gcc-posix"]
     program = build_against(prefix, tmp_path, *windows) / "app.exe"
     assert f"DLL Name: {library.name}" in must("x86_64-w64-mingw32-objdump", "-p", program).stdout
