@@ -43,6 +43,11 @@ void apply_setting(SessionOptions& options, std::string_view setting) {
   set_option(options, setting.substr(0, equals), setting.substr(equals + 1));
 }
 
+void check_search_folder(const std::filesystem::path& folder) {
+  if (std::error_code ignored; fs::is_directory(folder, ignored)) return;
+  usage_error("--search", fmt::format("--search names '{}', which is not a folder", text::utf8(folder)));
+}
+
 void SessionArguments::declare(Arguments& arguments) {
   arguments.group("Where it runs");
   arguments.option(
@@ -72,10 +77,7 @@ SessionOptions SessionArguments::options() const {
   if (backends_) options.backends = Backend::parse(*backends_);
   if (profile_) apply_profile(options, *profile_);
   for (const std::string& setting : settings_) apply_setting(options, setting);
-  for (const std::filesystem::path& folder : options.search) {
-    if (std::error_code ignored; fs::is_directory(folder, ignored)) continue;
-    usage_error("--search", fmt::format("--search names '{}', which is not a folder", text::utf8(folder)));
-  }
+  for (const std::filesystem::path& folder : options.search) check_search_folder(folder);
   if (verbose_)
     options.log = [](LogLevel, std::string_view message) { note(fmt::format("onnxruntime: {}", message)); };
   else if (!options.cache.empty() || options.backends.front().name() == "tensorrt")

@@ -31,6 +31,8 @@ class SessionArguments {
 
 /// Applies one --option. Throws `option-invalid`.
 void apply_setting(SessionOptions& options, std::string_view setting);
+/// Checks one --search. Throws `option-invalid`.
+void check_search_folder(const std::filesystem::path& folder);
 
 /// Loads a model, showing progress, and says on standard error which backends were passed over.
 Session open_session(const std::filesystem::path& model, const SessionOptions& options);

@@ -134,9 +134,7 @@ class Bundle : public Command {
     }
     for (const std::string& setting : settings_) apply_setting(order.options, setting);
     for (fs::path& folder : order.options.search) {
-      if (!loader::is_folder(folder))
-        usage_error("--search",
-                    fmt::format("--search names '{}', which is not a folder", text::utf8(folder)));
+      check_search_folder(folder);
       folder = fs::absolute(folder);
     }
     for (const fs::path& library : order.include) {

@@ -4,20 +4,13 @@
 
 #include <algorithm>
 
+#include "base/exception.hpp"
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
 #include "session/ort_options.hpp"
 
 namespace ortkit {
 namespace {
-
-[[noreturn]] void refuse_setting(std::string_view key, std::string summary,
-                                 std::vector<std::string> fix = {}) {
-  throw Error({.code = Code::option_invalid,
-               .subject = std::string(key),
-               .summary = std::move(summary),
-               .fix = std::move(fix)});
-}
 
 backends::Field path_list_field(std::string name, std::vector<std::filesystem::path>& member) {
   return {.name = std::move(name), .takes = "a path", .get = {}, .set = [&member](std::string_view value) {
@@ -30,7 +23,7 @@ void set_session_member(SessionOptions& options, std::string_view key, std::stri
                         std::string_view value) {
   if (constexpr std::string_view dimensions = "dimensions."; member.starts_with(dimensions)) {
     const auto size = text::parse<std::int64_t>(value);
-    if (!size) refuse_setting(key, fmt::format("{} must be a whole number, but is '{}'", key, value));
+    if (!size) invalid_option(key, fmt::format("{} must be a whole number, but is '{}'", key, value));
     options.dimensions[std::string(member.substr(dimensions.size()))] = *size;
     return;
   }
@@ -48,7 +41,7 @@ void set_session_member(SessionOptions& options, std::string_view key, std::stri
 void set_option(SessionOptions& options, std::string_view key, std::string_view value) {
   const std::size_t dot = key.find('.');
   if (dot == std::string_view::npos) {
-    refuse_setting(key, fmt::format("'{}' does not say whose option it is", key),
+    invalid_option(key, fmt::format("'{}' does not say whose option it is", key),
                    {"write BACKEND.KEY or session.KEY, such as cuda.device or session.threads"});
   }
   const std::string owner = text::lower(key.substr(0, dot));
@@ -58,7 +51,7 @@ void set_option(SessionOptions& options, std::string_view key, std::string_view 
   const auto listed = std::ranges::find(options.backends, owner, &Backend::name);
   if (listed != options.backends.end()) return listed->set(member, value);
   Backend::parse(owner).front().set(member, value);  // a misspelling is the better thing to report
-  refuse_setting(key, fmt::format("'{}' is an option of {}, which is not among the backends", key, owner),
+  invalid_option(key, fmt::format("'{}' is an option of {}, which is not among the backends", key, owner),
                  {fmt::format("list {0} as a backend: --backend {0}", owner)});
 }
 

@@ -1,6 +1,7 @@
 #include "base/exception.hpp"
 
 #include <new>
+#include <utility>
 
 namespace ortkit {
 
@@ -14,6 +15,13 @@ Error current_error() {
   } catch (const std::exception& error) {
     return Error({.code = Code::run_failed, .subject = "ortkit", .summary = error.what()});
   }
+}
+
+void invalid_option(std::string_view subject, std::string summary, std::vector<std::string> fix) {
+  throw Error({.code = Code::option_invalid,
+               .subject = std::string(subject),
+               .summary = std::move(summary),
+               .fix = std::move(fix)});
 }
 
 }  // namespace ortkit

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/exception.hpp"
 #include "base/text.hpp"
 
 namespace ortkit {
@@ -51,14 +52,6 @@ constexpr std::array<Definition, library_search_bytes + 1> definitions{{
     {"library_search_bytes", 8 * mib, "bytes", "The paths that are tried for a native library's needs"},
 }};
 
-[[noreturn]] void refuse_setting(std::string_view subject, std::string summary,
-                                 std::vector<std::string> fix) {
-  throw Error({.code = Code::option_invalid,
-               .subject = std::string(subject),
-               .summary = std::move(summary),
-               .fix = std::move(fix)});
-}
-
 class Table {
  public:
   Table() {
@@ -68,7 +61,7 @@ class Table {
       set_all(list == nullptr ? "" : list);
     } catch (const Error& error) {
       const Finding& cause = error.findings().front();
-      refuse_setting(variable, fmt::format("in {}, {}", variable, cause.summary), cause.fix);
+      invalid_option(variable, fmt::format("in {}, {}", variable, cause.summary), cause.fix);
     }
   }
 
@@ -80,10 +73,10 @@ class Table {
     if (index == definitions.size()) {
       std::vector<std::string> names(definitions.size());
       std::ranges::transform(definitions, names.begin(), &Definition::name);
-      refuse_setting(name, fmt::format("there is no limit named '{}'", name), text::suggest(name, names));
+      invalid_option(name, fmt::format("there is no limit named '{}'", name), text::suggest(name, names));
     }
     if (const std::uint64_t highest = definitions[index].highest; value == 0 || value > highest)
-      refuse_setting(name, fmt::format("the limit {} must be from 1 to {}, but is {}", name, highest, value),
+      invalid_option(name, fmt::format("the limit {} must be from 1 to {}, but is {}", name, highest, value),
                      {});
     values_[index].store(value, std::memory_order_relaxed);
   }
@@ -94,7 +87,7 @@ class Table {
       const std::vector<std::string_view> sides = text::split(setting, '=');
       const auto value = sides.size() == 2 ? parse_size(text::trim(sides[1])) : std::nullopt;
       if (!value) {
-        refuse_setting(text::trim(sides[0]), fmt::format("'{}' is not a limit's NAME=VALUE", setting),
+        invalid_option(text::trim(sides[0]), fmt::format("'{}' is not a limit's NAME=VALUE", setting),
                        {"write it like rank=80 or tensor_bytes=64GiB"});
       }
       set(text::trim(sides[0]), *value);

@@ -84,11 +84,11 @@ class Loader {
   const Backend& first() const { return engine_->backends.front(); }
 
   void study_model() {
-    if (engine_->on_cpu) named_ = backends::kernels::substitute(ort_, model_.onnx, options_);
+    if (engine_->on_cpu) edited_ = backends::kernels::substitute(ort_, model_.onnx, options_);
     if (!engine_->on_cpu) {
       flow_ = graph::analyse(model_.onnx);
-      if (engine_->backends.back().name() != "cpu") named_ = with_telling_names(model_.onnx, flow_);
-      if (named_) flow_ = graph::analyse(*named_);
+      if (engine_->backends.back().name() != "cpu") edited_ = with_telling_names(model_.onnx, flow_);
+      if (edited_) flow_ = graph::analyse(*edited_);
       engine_->data_dependent = flow_.data_dependent != nullptr;
     }
     engine_->replay_obstacle = replay_obstacle(first(), options_, ort_, model_.onnx, flow_);
@@ -111,7 +111,7 @@ class Loader {
     // It would keep a memory plan for every shape that it has seen, for ever.
     if (has_free_dimension()) ort_.check(ort_->DisableMemPattern(options.get()));
 
-    if (engine_->on_cpu && named_) backends::kernels::add_operators(ort_, options.get());
+    if (engine_->on_cpu && edited_) backends::kernels::add_operators(ort_, options.get());
 
     backends::Attachment attachment{ort_, options.get(), options_.search};
     attachment.model_digest = [this] { return graph::digest(model_.bytes, model_.weight_files); };
@@ -125,7 +125,7 @@ class Loader {
     if (weights) weights->add_to(options.get());
 
     const std::shared_ptr<OrtSession> session(
-        create_ort_session(ort_, options.get(), model_, named_ ? &*named_ : nullptr,
+        create_ort_session(ort_, options.get(), model_, edited_ ? &*edited_ : nullptr,
                            weights ? weights->packed() : nullptr),
         [&ort = ort_, need = engine_->need, log = engine_->log, stream = attachment.cuda, weights,
          traced = !options_.profiling.empty()](OrtSession* released) {
@@ -133,7 +133,7 @@ class Loader {
           if (traced) end_trace_quietly(ort, released);
           ort->ReleaseSession(released);
         });
-    const graph::Model& onnx = named_ ? *named_ : model_.onnx;
+    const graph::Model& onnx = edited_ ? *edited_ : model_.onnx;
     engine_->placement = read_placement(capture.placement(), engine_->backends, onnx, flow_);
     engine_->ports = Ports::read(ort_, session.get(), onnx.graph);
     engine_->ports.fix_dimensions(options_.dimensions);
@@ -208,7 +208,7 @@ class Loader {
   std::shared_ptr<Engine> engine_;
   runtime::Runtime& ort_;
   bool shared_pool_;
-  std::optional<graph::Model> named_;
+  std::optional<graph::Model> edited_;  // with our kernels on the CPU, or with telling names on a device
   graph::Dataflow flow_;
 };
 

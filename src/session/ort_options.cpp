@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/exception.hpp"
 #include "base/text.hpp"
 #include "diagnosis/machine/checks.hpp"
 #include "ortkit/error.hpp"
@@ -14,14 +15,6 @@ namespace ortkit::session {
 namespace {
 
 constexpr int most_threads = 4096;
-
-[[noreturn]] void invalid_option(std::string subject, std::string summary,
-                                 std::vector<std::string> fix = {}) {
-  throw Error({.code = Code::option_invalid,
-               .subject = std::move(subject),
-               .summary = std::move(summary),
-               .fix = std::move(fix)});
-}
 
 void validate_backends(const std::vector<Backend>& backends) {
   if (backends.empty())

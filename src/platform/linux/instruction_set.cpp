@@ -2,19 +2,14 @@
 
 #include <sys/auxv.h>
 
-#include "platform/posix/flavour.hpp"
+#include "platform/cpu_extensions.hpp"
 
 namespace ortkit::platform {
 namespace {
 
 std::string detect_instruction_set() {
 #if defined(__x86_64__)
-  return with_extensions("x86_64", {{"avx", __builtin_cpu_supports("avx")},
-                                    {"avx2", __builtin_cpu_supports("avx2")},
-                                    {"fma", __builtin_cpu_supports("fma")},
-                                    {"avx512f", __builtin_cpu_supports("avx512f")},
-                                    {"avx512bw", __builtin_cpu_supports("avx512bw")},
-                                    {"avx512vnni", __builtin_cpu_supports("avx512vnni")}});
+  return x86_instruction_set();
 #elif defined(__aarch64__)
   // The bits are the kernel's ABI, but older C libraries have no names for them.
   const unsigned long first = ::getauxval(AT_HWCAP);

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "platform/cpu_extensions.hpp"
 #include "platform/instruction_set.hpp"
-#include "platform/posix/flavour.hpp"
 
 namespace ortkit::platform {
 namespace {

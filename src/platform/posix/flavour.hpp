@@ -3,9 +3,7 @@
 #include <sys/types.h>
 
 #include <filesystem>
-#include <initializer_list>
 #include <string>
-#include <utility>
 #include <vector>
 
 /// Between this folder and the one for Linux or macOS.
@@ -21,17 +19,9 @@ void end_with(pid_t parent);
 /// The start of the command line for a child.
 std::vector<std::string> words_that_start(const std::filesystem::path& program);
 
-// Both use these.
+// Both use this.
 
 /// ortkit's folder in the one that a variable names, or else under the user's home.
 std::filesystem::path user_folder(const std::string& variable, const char* under_home);
-
-inline std::string with_extensions(std::string architecture,
-                                   std::initializer_list<std::pair<const char*, bool>> extensions) {
-  for (const auto& [name, present] : extensions) {
-    if (present) architecture += std::string(" ") + name;
-  }
-  return architecture;
-}
 
 }  // namespace ortkit::platform

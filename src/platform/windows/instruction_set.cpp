@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "platform/cpu_extensions.hpp"
 #include "platform/windows/win32.hpp"
 
 #if defined(_MSC_VER)
@@ -12,8 +13,6 @@ namespace ortkit::platform {
 namespace {
 
 std::string detect_instruction_set() {
-  std::string words;
-  const auto add = [&](const char* name, bool present) { words += present ? std::string(" ") + name : ""; };
 #if defined(_MSC_VER) && defined(_M_X64)
   std::array<int, 4> basic{};
   std::array<int, 4> extended{};
@@ -25,24 +24,17 @@ std::string detect_instruction_set() {
   const unsigned long long saved = bit(basic[2], 27) ? _xgetbv(0) : 0;
   const bool avx = (saved & 0x6) == 0x6 && bit(basic[2], 28);
   const bool avx512 = (saved & 0xe6) == 0xe6 && bit(extended[1], 16);
-  add("avx", avx);
-  add("avx2", avx && bit(extended[1], 5));
-  add("fma", avx && bit(basic[2], 12));
-  add("avx512f", avx512);
-  add("avx512bw", avx512 && bit(extended[1], 30));
-  add("avx512vnni", avx512 && bit(extended[2], 11));
-  return "x86_64" + words;
+  return with_extensions("x86_64", {{"avx", avx},
+                                    {"avx2", avx && bit(extended[1], 5)},
+                                    {"fma", avx && bit(basic[2], 12)},
+                                    {"avx512f", avx512},
+                                    {"avx512bw", avx512 && bit(extended[1], 30)},
+                                    {"avx512vnni", avx512 && bit(extended[2], 11)}});
 #elif defined(__x86_64__)
-  add("avx", __builtin_cpu_supports("avx"));
-  add("avx2", __builtin_cpu_supports("avx2"));
-  add("fma", __builtin_cpu_supports("fma"));
-  add("avx512f", __builtin_cpu_supports("avx512f"));
-  add("avx512bw", __builtin_cpu_supports("avx512bw"));
-  add("avx512vnni", __builtin_cpu_supports("avx512vnni"));
-  return "x86_64" + words;
+  return x86_instruction_set();
 #else
-  add("dotprod", ::IsProcessorFeaturePresent(43));  // PF_ARM_V82_DP_INSTRUCTIONS_AVAILABLE
-  return "aarch64" + words;
+  constexpr DWORD dot_product = 43;  // PF_ARM_V82_DP_INSTRUCTIONS_AVAILABLE
+  return with_extensions("aarch64", {{"dotprod", ::IsProcessorFeaturePresent(dot_product) != 0}});
 #endif
 }
 
