@@ -3,9 +3,20 @@
 import json
 import shutil
 
+from binaries import elf
 from harness import BUILD, ORTKIT, ortkit, run
 
 MANIFEST = "ortkit-bundle.json"
+CORE = "libonnxruntime.so.1"
+
+
+def core(folder, name=CORE, release="1.30.0", **options):
+    elf(folder / name, defines=["OrtGetApiBase"], version=f"VERS_{release}", **options)
+    return folder
+
+
+def mentioning(*words):
+    return "".join(f'const char word{i}[] = "{word}";' for i, word in enumerate(words))
 
 
 def bundle(folder, *arguments, env=None, **options):
