@@ -6,7 +6,6 @@
 #include "backends/profile.hpp"
 #include "cli/supervisor.hpp"
 #include "cli/terminal.hpp"
-#include "ortkit/settings.hpp"
 #include "platform/filesystem.hpp"
 #include "session/ort_options.hpp"
 

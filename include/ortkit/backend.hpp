@@ -19,8 +19,7 @@ using RawOptions = std::map<std::string, std::string>;
 struct Cpu {
   bool arena = true;             ///< Keep the memory of intermediate tensors between runs.
   std::size_t memory_limit = 0;  ///< The most bytes that the session's arena may hold. 0 is no limit.
-  /// Keep one copy of the weights of matrix products and embeddings for all sessions of this model that say
-  /// so.
+  /// Keep one copy of the matrix and embedding weights for all sessions of this model that say so.
   bool share_weights = false;
 };
 
@@ -34,8 +33,8 @@ struct Cuda {
   ConvSearch conv_search = ConvSearch::heuristic;
   bool channels_last = false;    ///< Run convolutions in NHWC layout. Needs ONNX Runtime 1.20.
   std::size_t memory_limit = 0;  ///< The most bytes that the session's arena may hold. 0 is no limit.
-  void* stream =
-      nullptr;  ///< The caller's cudaStream_t, which must outlive the session. By default it has its own.
+  /// The caller's cudaStream_t, which must outlive the session. By default it has its own.
+  void* stream = nullptr;
   RawOptions raw{};
 };
 

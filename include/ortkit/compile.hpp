@@ -42,8 +42,7 @@ struct Compilation {
   std::size_t samples = 0;
   double largest_error = 0;  ///< Absolute, over every output and sample.
 
-  std::vector<std::string>
-      rewrites{};                    ///< What ortkit changed in the graph, beyond ONNX Runtime's optimisers.
+  std::vector<std::string> rewrites{};  ///< What ortkit itself changed in the graph.
   std::vector<std::string> notes{};  ///< What was not done as asked, and why, such as an optimiser left out.
 };
 

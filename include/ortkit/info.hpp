@@ -52,8 +52,8 @@ struct PlacedNode {
   std::string name{};
   std::string op{};
   std::string backend{};
-  bool shape_arithmetic =
-      false;  ///< On the CPU beside another backend, computing only from shapes and constants.
+  /// On the CPU beside another backend, computing only from shapes and constants.
+  bool shape_arithmetic = false;
 };
 
 /// Where a session's nodes run, those inside If and Loop included. Copies between devices are left out.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -77,6 +78,11 @@ struct SessionOptions {
   /// Keep count of the shapes that runs are given. See `Session::recorded_profile`.
   bool record_shapes = false;
 };
+
+/// Sets an option from text, as the command's --option does. `key` is "session.MEMBER" or, for a listed
+/// backend, "BACKEND.MEMBER". A member that is a list gains an entry, and one that is a map takes its key as
+/// in "session.dimensions.batch". Throws `option-invalid`, and then changes nothing.
+ORTKIT_API void set_option(SessionOptions& options, std::string_view key, std::string_view value);
 
 struct RunOptions {
   /// The outputs to compute and return, in this order. Empty means all.

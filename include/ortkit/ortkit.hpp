@@ -15,6 +15,5 @@
 #include "ortkit/pool.hpp"
 #include "ortkit/profile.hpp"
 #include "ortkit/session.hpp"
-#include "ortkit/settings.hpp"
 #include "ortkit/spec.hpp"
 #include "ortkit/value.hpp"

@@ -1,5 +1,3 @@
-#include "ortkit/settings.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "base/exception.hpp"
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
+#include "ortkit/options.hpp"
 #include "session/ort_options.hpp"
 
 namespace ortkit {

@@ -1,7 +1,5 @@
 #include "c_api/options.hpp"
 
-#include "ortkit/settings.hpp"
-
 using namespace ortkit;
 using namespace ortkit::c_api;
 
