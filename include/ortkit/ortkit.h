@@ -10,7 +10,8 @@
  * A NULL argument is ORTKIT_OPTION_INVALID, unless a comment allows it or it is an array of length 0. A
  * function without a status returns NULL or 0 for one, and for an index past the end.
  *
- * Text is UTF-8 on every system, paths included, and ends with a zero byte.
+ * Text is UTF-8 on every system, paths included, and ends with a zero byte. A model's own names and metadata
+ * are passed on unchecked.
  *
  * Only the library makes the structs here. They, and all text that it returns, last as long as the handle
  * that gave them. Later releases may append members, and add constants.
@@ -203,7 +204,7 @@ typedef struct ortkit_contents {
 ORTKIT_C_API ortkit_status ortkit_value_copy(ortkit_dtype dtype, const int64_t* shape, size_t rank,
                                              const void* data, size_t byte_count, ortkit_value** value,
                                              ortkit_report** error);
-/** The same without a copy. `data` must stay where it is until the value is freed. */
+/** The same without a copy. `data` must be aligned for its type, and stay there until the value is freed. */
 ORTKIT_C_API ortkit_status ortkit_value_view(ortkit_dtype dtype, const int64_t* shape, size_t rank,
                                              const void* data, size_t byte_count, ortkit_value** value,
                                              ortkit_report** error);
@@ -368,9 +369,6 @@ ORTKIT_C_API ortkit_status ortkit_binding_carry(ortkit_binding* binding, size_t 
                                                 ortkit_report** error);
 /** Gives each carried input the value that it had when it was first carried. */
 ORTKIT_C_API ortkit_status ortkit_binding_reset_state(ortkit_binding* binding, ortkit_report** error);
-
-/** How many times it has allocated tensor storage. It stands still once every shape fits. */
-ORTKIT_C_API size_t ortkit_binding_allocations(const ortkit_binding* binding);
 ORTKIT_C_API void ortkit_binding_free(ortkit_binding* binding);
 
 /* ---- Doctor and explain ----
@@ -389,11 +387,9 @@ ORTKIT_C_API ortkit_status ortkit_diagnose_library(const char* path, const ortki
 ORTKIT_C_API ortkit_status ortkit_explain(const void* log, size_t byte_count, ortkit_report** report,
                                           ortkit_report** error);
 
-/* ---- Limits on input, for the whole process ---- */
+/* ---- Limits on input ---- */
 
-ORTKIT_C_API const char* ortkit_limit_name(size_t index);
-ORTKIT_C_API const char* ortkit_limit_meaning(size_t index);
-ORTKIT_C_API ortkit_status ortkit_limit_get(const char* name, uint64_t* value, ortkit_report** error);
+/** Changes one, such as "tensor_bytes", for the whole process. */
 ORTKIT_C_API ortkit_status ortkit_limit_set(const char* name, uint64_t value, ortkit_report** error);
 
 /* NOLINTEND(modernize-use-using, readability-identifier-naming) */

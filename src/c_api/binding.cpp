@@ -190,8 +190,4 @@ ortkit_status ortkit_binding_reset_state(ortkit_binding* binding, ortkit_report*
   return guarded(error, [&] { required(binding, "binding").binding.reset_state(); });
 }
 
-size_t ortkit_binding_allocations(const ortkit_binding* binding) {
-  return binding != nullptr ? binding->binding.allocations() : 0;
-}
-
 void ortkit_binding_free(ortkit_binding* binding) { delete binding; }

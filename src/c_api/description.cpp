@@ -126,11 +126,13 @@ const char* ortkit_session_runtime_version(const ortkit_session* session) {
 }
 
 const char* ortkit_session_backend(const ortkit_session* session) {
-  return or_null([&] {
+  const char* lasting = nullptr;
+  guarded(nullptr, [&] {
     std::string name = required(session, "session").session.backend();
     const std::scoped_lock lock(session->mutex);
-    return session->backends_named.insert(std::move(name)).first->c_str();
+    lasting = session->backends_named.insert(std::move(name)).first->c_str();
   });
+  return lasting;
 }
 
 ortkit_status ortkit_session_fallbacks(const ortkit_session* session, ortkit_report** report,

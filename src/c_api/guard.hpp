@@ -27,14 +27,6 @@ ortkit_status guarded(ortkit_report** error, const Body& body) noexcept {
   }
 }
 
-/// For a function without a status, whose failure is NULL.
-template <class Body>
-auto or_null(const Body& body) noexcept {
-  decltype(body()) result = nullptr;
-  guarded(nullptr, [&] { result = body(); });
-  return result;
-}
-
 [[noreturn]] void refuse(Code code, std::string subject, std::string summary,
                          std::vector<std::string> fix = {});
 [[noreturn]] void refuse_null(const std::string& name);

@@ -1,5 +1,7 @@
 #include "c_api/options.hpp"
 
+#include "ortkit/limits.hpp"
+
 using namespace ortkit;
 using namespace ortkit::c_api;
 
@@ -33,6 +35,10 @@ ortkit_status ortkit_options_set_log(ortkit_options* options, ortkit_log_callbac
 }
 
 void ortkit_options_free(ortkit_options* options) { delete options; }
+
+ortkit_status ortkit_limit_set(const char* name, uint64_t value, ortkit_report** error) {
+  return guarded(error, [&] { set_limit(text_argument(name, "name"), value); });
+}
 
 ortkit_status ortkit_stop_create(ortkit_stop** stop, ortkit_report** error) {
   return guarded(error, [&] {

@@ -23,6 +23,7 @@ void ortkit_report::add_fallback(const Fallback& fallback) {
 void ortkit_report::add_note(const std::string& note) {
   if (std::ranges::count(notes, note) > 0) return;
   notes.push_back(note);
+  // The public headers escape control characters only as part of a finding.
   const std::string escaped = to_string(Finding{.summary = note});
   add_line("note" + escaped.substr(escaped.find(':')));
 }

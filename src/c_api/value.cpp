@@ -1,5 +1,6 @@
 #include "c_api/value.hpp"
 
+#include <cstdint>
 #include <string>
 
 using namespace ortkit;
@@ -31,6 +32,16 @@ Shape shape_from(const std::int64_t* shape, std::size_t rank) {
 Value view_of(ortkit_dtype dtype, const int64_t* shape, size_t rank, const void* data, size_t byte_count) {
   return Value::view_bytes(dtype_argument(dtype), shape_from(shape, rank),
                            byte_array(data, byte_count, "data"));
+}
+
+// Operators may load whole vectors from an address that they take to be an element's.
+Value aligned(Value view) {
+  const bool is_complex = view.dtype() == DType::complex64 || view.dtype() == DType::complex128;
+  const size_t alignment = view.size() == 0 ? 0 : view.bytes().size() / view.size() / (is_complex ? 2 : 1);
+  if (alignment == 0 || reinterpret_cast<std::uintptr_t>(view.address()) % alignment == 0) return view;
+  refuse(Code::input_mismatch, "data",
+         "the address of " + to_string(view) + " is not a multiple of " + std::to_string(alignment),
+         {"use ortkit_value_copy"});
 }
 
 Value assemble(ortkit_kind kind, std::vector<Value> items) {
@@ -78,7 +89,7 @@ ortkit_status ortkit_value_view(ortkit_dtype dtype, const int64_t* shape, size_t
                                 size_t byte_count, ortkit_value** value, ortkit_report** error) {
   return guarded(error, [&] {
     ortkit_value*& made = result(value, "value");
-    made = new ortkit_value(view_of(dtype, shape, rank, data, byte_count));
+    made = new ortkit_value(aligned(view_of(dtype, shape, rank, data, byte_count)));
   });
 }
 

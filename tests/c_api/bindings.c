@@ -30,13 +30,13 @@ static void reuses_its_buffers_as_shapes_change(void) {
   ortkit_binding* binding = bind_model("relu_any", NULL, 0);
   const int64_t* shape = NULL;
   size_t rank = 0;
-  size_t allocations = 0;
+  const void* first = NULL;
+  const void* data = NULL;
+  size_t bytes = 0;
   int64_t width = 0;
   FAILS(ortkit_binding_run(binding, NULL, &failure), ORTKIT_INPUT_MISMATCH, "x");
   OK(ortkit_binding_reserve_input(binding, 0, largest, 2, &failure));
   OK(ortkit_binding_reserve_output(binding, 0, largest, 2, &failure));
-  allocations = ortkit_binding_allocations(binding);
-  CHECK(allocations > 0);
   for (width = 1; width <= 100; width += 33) {
     const int64_t wanted[] = {2, width};
     OK(ortkit_binding_reshape(binding, 0, wanted, 2, &failure));
@@ -46,8 +46,10 @@ static void reuses_its_buffers_as_shapes_change(void) {
     CHECK(last_after_run(binding, 0) == (float)width);
     OK(ortkit_binding_output_shape(binding, 0, &shape, &rank, &failure));
     CHECK(rank == 2 && shape[0] == 2 && shape[1] == width);
+    OK(ortkit_binding_output(binding, 0, ORTKIT_DTYPE_FLOAT32, &data, &bytes, &failure));
+    if (first == NULL) first = data;
+    CHECK(data == first);
   }
-  CHECK(ortkit_binding_allocations(binding) == allocations);
   FAILS(ortkit_binding_reshape(binding, 0, largest, 1, &failure), ORTKIT_INPUT_MISMATCH, "x");
   FAILS(ortkit_binding_reshape(binding, 1, largest, 2, &failure), ORTKIT_INPUT_MISMATCH, "1");
   ortkit_binding_free(binding);

@@ -63,21 +63,11 @@ static void diagnoses_the_machine(void) {
   ortkit_options_free(options);
 }
 
-static void lists_and_sets_limits(void) {
-  uint64_t usual = 0;
-  uint64_t lowered = 0;
-  size_t count = 0;
-  for (; ortkit_limit_name(count) != NULL; ++count) {
-    OK(ortkit_limit_get(ortkit_limit_name(count), &usual, &failure));
-    CHECK(usual > 0 && strlen(ortkit_limit_meaning(count)) > 0);
-  }
-  CHECK(count > 0 && ortkit_limit_meaning(count) == NULL);
-  OK(ortkit_limit_get("model_bytes", &usual, &failure));
+static void sets_limits(void) {
+  ortkit_session* session = NULL;
   OK(ortkit_limit_set("model_bytes", 10, &failure));
-  OK(ortkit_limit_get("model_bytes", &lowered, &failure));
-  CHECK(lowered == 10);
-  OK(ortkit_limit_set("model_bytes", usual, &failure));
-  FAILS(ortkit_limit_get("speed", &usual, &failure), ORTKIT_OPTION_INVALID, "speed");
+  FAILS(ortkit_session_open(model_path("relu"), NULL, &session, &failure), ORTKIT_LIMIT_EXCEEDED, NULL);
+  OK(ortkit_limit_set("model_bytes", INT32_MAX, &failure));
   FAILS(ortkit_limit_set("speed", 1, &failure), ORTKIT_OPTION_INVALID, NULL);
 }
 
@@ -129,6 +119,6 @@ void test_failures(void) {
   reports_a_missing_model_in_utf8();
   explains_a_log();
   diagnoses_the_machine();
-  lists_and_sets_limits();
+  sets_limits();
   refuses_each_null();
 }

@@ -53,6 +53,8 @@ static void refuses_what_is_no_tensor(void) {
         ORTKIT_LIMIT_EXCEEDED, "rank");
   FAILS(ortkit_value_copy(ORTKIT_DTYPE_STRING, NULL, 0, elements, 8, &value, &failure), ORTKIT_INPUT_MISMATCH,
         NULL);
+  FAILS(ortkit_value_view(ORTKIT_DTYPE_FLOAT32, NULL, 0, (const char*)elements + 1, 4, &value, &failure),
+        ORTKIT_INPUT_MISMATCH, "data");
   FAILS(ortkit_value_copy(999, NULL, 0, elements, 4, &value, &failure), ORTKIT_INPUT_MISMATCH, "dtype");
   FAILS(ortkit_value_from_strings(sizes, 1, &word, NULL, 1, &value, &failure), ORTKIT_INPUT_MISMATCH, NULL);
   FAILS(ortkit_value_from_strings(sizes, 1, &word, NULL, SIZE_MAX, &value, &failure), ORTKIT_LIMIT_EXCEEDED,
