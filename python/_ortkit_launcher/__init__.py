@@ -13,9 +13,8 @@ COMMAND = SITE / "ortkit" / "bin" / ("ortkit.exe" if sys.platform == "win32" els
 
 def announce_packages() -> None:
     """Tells the library where this interpreter's packages are, which it could otherwise only guess."""
-    spec = PathFinder.find_spec(
-        "onnxruntime"
-    )  # which neither imports it, nor heeds a stand-in in sys.modules
+    # This neither imports it, nor heeds a stand-in in sys.modules.
+    spec = PathFinder.find_spec("onnxruntime")
     found = [Path(folder).absolute().parent for folder in (spec and spec.submodule_search_locations) or []]
     folders = dict.fromkeys(map(str, [*found, SITE, sysconfig.get_path("platlib")]))
     value = os.pathsep.join(folders)
@@ -29,9 +28,7 @@ def main() -> int:
     if sys.platform == "win32":  # which has no exec
         import subprocess
 
-        signal.signal(
-            signal.SIGINT, lambda number, frame: None
-        )  # the command gets Ctrl-C too, and answers it
+        signal.signal(signal.SIGINT, lambda *_: None)  # the command gets Ctrl-C too, and answers it
         return subprocess.call(arguments)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, which exec would hand on
         signal.signal(number, signal.SIG_DFL)

@@ -34,7 +34,7 @@ from ._process import Stop
 from ._profile import ShapeProfile, ShapeRange
 from ._records import MemoryUse, Metadata, PlacedNode, Placement, Replay, RuntimeInfo, ValueSpec
 from ._session import Session, SessionDescription
-from ._tools import Diagnosis, Limit, diagnose, diagnose_library, explain, limits, set_limit
+from ._tools import Diagnosis, diagnose, diagnose_library, explain, limits, set_limit
 from ._values import Tensor
 from ._warning import FallbackWarning
 
@@ -56,7 +56,6 @@ __all__ = [
     "GraphOptimizationLevel",
     "ImageMapping",
     "InferenceSession",
-    "Limit",
     "MemoryUse",
     "Metadata",
     "ModelMetadata",
@@ -91,9 +90,8 @@ __all__ = [
     "set_limit",
 ]
 
-# Tracebacks and pickles name the public place, so the private modules are free to move.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+# As a traceback should name them. It hides a class's source from `inspect`, so the others stay as they are.
+Error.__module__ = FallbackWarning.__module__ = __name__
 
 if not _typing.TYPE_CHECKING:
 

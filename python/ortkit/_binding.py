@@ -1,65 +1,81 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
 
 from . import _native
 from ._errors import Error
 from ._process import Stop, native_stop
-from ._records import Replay
-from ._values import Tensor, shape_of
+from ._records import Replay, ValueSpec
+from ._values import Converter, Tensor, shape_of
 
 if TYPE_CHECKING:
     from ._session import Session
 
 
-class NoSuchName(Error, KeyError):
+class NoSuchKey(Error, KeyError):
     """What a mapping must raise, with the findings that everything else has."""
 
 
 class Views(Mapping[str, Any]):
     """A binding's inputs or outputs, by name or by position."""
 
-    def __init__(self, names: list[str], view: Callable[[str | int], Any]) -> None:
-        self._names = names
+    def __init__(self, names: Iterable[str], view: Callable[[str | int], Any]) -> None:
+        self._positions: dict[Any, int] = {name: position for position, name in enumerate(names)}
         self._view = view
 
     def __getitem__(self, key: str | int) -> Any:
         try:
-            return self._view(key)
+            return self._view(self._positions.get(key, key))
         except Error as error:
-            if isinstance(key, str) and key not in self._names:
-                raise NoSuchName(error.findings) from None
+            if key not in self._positions and key not in range(len(self)):
+                raise NoSuchKey(error.findings) from None
             raise
 
     def __contains__(self, key: object) -> bool:
-        return key in self._names
+        return key in self._positions
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
+        return iter(self._positions)
 
     def __len__(self) -> int:
-        return len(self._names)
+        return len(self._positions)
 
     def __repr__(self) -> str:
-        return f"<views of {', '.join(self._names)}>"
+        return f"<views of {', '.join(self)}>"
+
+
+def frozen(item: Any) -> Any:
+    """Strings, sequences and maps come as copies, so a write to one would never reach the model."""
+    if isinstance(item, list):
+        return tuple(map(frozen, item))
+    if isinstance(item, np.ndarray):
+        item.flags.writeable = False
+    return MappingProxyType(item) if isinstance(item, dict) else item
 
 
 class Inputs(Views):
-    def __init__(self, names: list[str], binding: _native.Binding, session: Session) -> None:
-        super().__init__(names, binding.input)
+    def __init__(self, specs: Sequence[ValueSpec], binding: _native.Binding, convert: Converter) -> None:
+        copied = {n for n, spec in enumerate(specs) if spec.kind != "tensor" or spec.dtype == "str"}
+
+        def view(key: str | int) -> Any:
+            return frozen(binding.input(key)) if key in copied else binding.input(key)
+
+        super().__init__((spec.name for spec in specs), view if copied else binding.input)
+        self._specs = specs
         self._binding = binding
-        self._convert = session._convert
+        self._convert = convert
 
     def __setitem__(self, key: str | int, item: Any) -> None:
-        name = self._name(key)
-        self._binding.set_input(key, self._convert.value(name, item, self._convert.specs.get(name)))
-
-    def _name(self, key: str | int) -> str:
-        if isinstance(key, str):
-            return key
-        return self._names[key] if 0 <= operator.index(key) < len(self._names) else str(key)
+        position = self._positions.get(key, -1) if isinstance(key, str) else operator.index(key)
+        if position not in range(len(self)):
+            self[key]  # raises, with the names that there are
+        spec = self._specs[position]
+        self._binding.set_input(position, self._convert.value(spec.name, item, spec))
 
 
 class Binding:
@@ -67,20 +83,28 @@ class Binding:
 
     It may move between threads. A call while another thread is in one is `option-invalid`.
 
-    Attributes:
-        inputs: Views to write to, by name or position. They start as zeros, keep their values between runs,
-            and follow the binding until `reshape` or `reserve`. `inputs[name] = value` copies a value of any
-            kind in, and gives the input its shape.
-        outputs: Views of the last run's results, which the next run may overwrite.
-
     A view keeps its memory alive, even after the binding has grown or gone.
     """
 
     def __init__(self, _session: Session, _binding: _native.Binding, _outputs: list[str]) -> None:
         self._session = _session
         self._native = _binding
-        self.inputs = Inputs([spec.name for spec in _session.inputs], _binding, _session)
-        self.outputs = Views(_outputs or [spec.name for spec in _session.outputs], _binding.output)
+        self._inputs = Inputs(_session.inputs, _binding, _session._convert)
+        self._outputs = Views(_outputs or (spec.name for spec in _session.outputs), _binding.output)
+
+    @property
+    def inputs(self) -> Inputs:
+        """Views to write to, by name or position.
+
+        They start as zeros, keep their values between runs, and follow the binding until `reshape` or
+        `reserve`. `inputs[name] = value` copies a value of any kind in, and gives the input its shape.
+        """
+        return self._inputs
+
+    @property
+    def outputs(self) -> Views:
+        """Views of the last run's results, which the next run may overwrite."""
+        return self._outputs
 
     def run(self, *, stop: Stop | None = None) -> None:
         """Runs the model, without the GIL. Ctrl-C or `stop` ends it."""

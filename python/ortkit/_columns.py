@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ._errors import invalid_option, mismatch
 from ._records import ValueSpec
 from ._session import Session
-from ._values import Tensor, names_of, narrowed, numpy_type
+from ._values import Tensor, fitted, names_of
 
 Batch: TypeAlias = dict[str, NDArray[Any]]
 
@@ -43,17 +43,9 @@ def as_input(spec: ValueSpec, rows: NDArray[Any]) -> NDArray[Any]:
         rows = np.array(rows.tolist(), object if spec.dtype == "str" else None)
     if rows.ndim == 1 and spec.shape is not None and len(spec.shape) == 2:
         rows = rows[:, None]
-    if spec.dtype in (None, "str") or rows.dtype.name == spec.dtype:
+    if spec.dtype is None or spec.dtype in ("str", rows.dtype.name):
         return rows
-    wanted = numpy_type(spec.dtype)
-    if rows.size and rows.dtype.kind not in {"b": "b", "i": "biu", "u": "biu"}.get(wanted.kind, "biuf"):
-        return rows  # which the binding refuses, with both types
-    if rows.size == 0:
-        return rows.astype(wanted)
-    result, lost = narrowed(rows, wanted)
-    if lost.size:
-        raise mismatch(spec.name, f"'{spec.name}' takes {wanted}, but its column holds {lost[0]}")
-    return result
+    return fitted(spec.name, rows, spec.dtype)
 
 
 def joined(parts: list[tuple[NDArray[np.intp], NDArray[Any]]], count: int) -> NDArray[Any]:

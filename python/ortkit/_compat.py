@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
 
 from ._compat_options import RunOptions, SessionOptions, mirrored, session_keywords
 from ._compat_providers import BACKENDS, CPU, Providers, listed, to_backend
+from ._hints import Unpack
 from ._options import Options, PathLike
 from ._records import ValueSpec
 from ._session import Session, SessionDescription
 from ._warning import fallback_warning
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 ONNX_TYPES = {"float32": "float", "float64": "double", "str": "string"}
 DATA_FOLDER = "session.model_external_initializers_file_folder_path"
@@ -125,6 +125,8 @@ class InferenceSession:
         if disabled_optimizers:
             raw["optimization.disable_specified_optimizers"] = ";".join(disabled_optimizers)
         folder = raw.pop(DATA_FOLDER, None)
+        if folder and isinstance(path_or_bytes, str | os.PathLike):
+            path_or_bytes = Path(path_or_bytes).read_bytes()  # or the weights beside it would be taken
         description = SessionDescription(
             path_or_bytes, cast(Options, {**keywords, **options, "raw": raw}), folder
         )
@@ -216,6 +218,11 @@ class InferenceSession:
     def end_profiling(self) -> str:
         """Ends the trace that `enable_profiling` began. Gives its path, or "" if there is none."""
         return str(self._session.end_profiling()) if "profiling" in self._session.description.options else ""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if warning := fallback_warning(self._session):  # it has been loaded again, perhaps on another machine
+            warnings.warn(warning, stacklevel=2)
 
     if not TYPE_CHECKING:
 

@@ -6,6 +6,7 @@ import contextlib
 import logging
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -39,6 +40,10 @@ SESSION_KEYS = """
     session.use_device_allocator_for_initializers session.x64quantprecision
 """
 RUN_KEYS = "disable_synchronize_execution_providers gpu_graph_id memory.enable_memory_arena_shrinkage"
+UNREADABLE = (
+    "onnxruntime.SessionOptions hides its dimension overrides, operator libraries, initializers and rarer "
+    "configuration entries, so any of those are left out: use ortkit.SessionOptions"
+)
 
 default_severity = 2
 library_folders: list[str] = []
@@ -83,7 +88,7 @@ def probe(get: Callable[[str], str], keys: Iterable[str]) -> dict[str, str]:
     return entries
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, eq=False)
 class SessionOptions:
     """onnxruntime's class of this name, for `InferenceSession`. The keywords of `Session` are `Options`."""
 
@@ -232,6 +237,7 @@ def session_keywords(given: Any) -> dict[str, Any]:
         keywords |= {"dimensions": given._dimensions, "operator_libraries": given._libraries}
     else:
         raw = probe(given.get_session_config_entry, SESSION_KEYS.split())
+        warnings.warn(UNREADABLE, stacklevel=3)
     if given.optimized_model_filepath:
         raw["ortkit.save_optimized"] = os.fspath(given.optimized_model_filepath)
     if int(given.execution_mode) == ExecutionMode.ORT_PARALLEL:

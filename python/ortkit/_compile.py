@@ -2,19 +2,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from _ortkit_launcher import COMMAND
 
 from . import _native, _process
 from ._errors import Fallback
+from ._hints import Unpack
 from ._options import NativeOptions, Options, PathLike, settled
 from ._process import Stop, native_stop
 from ._profile import ShapeProfile
 from ._values import Converter, shape_of
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,8 @@ def image_to_tensor(
         raise mismatch(
             "image", f"{chosen} pixels must be {wanted}, but are {pixels.dtype}{list(pixels.shape)}"
         )
-    if not pixels[:1].flags.c_contiguous or abs(pixels.strides[0]) < pixels[:1].size:
+    in_rows = pixels[:1].flags.c_contiguous and abs(pixels.strides[0]) >= pixels[:1].size
+    if not in_rows or (isinstance(tensor, np.ndarray) and np.may_share_memory(pixels, tensor)):
         pixels = pixels.copy()
     at = _native.image_to_tensor(
         pixels.ctypes.data,

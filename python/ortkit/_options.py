@@ -93,6 +93,12 @@ class Backend:
     def __setstate__(self, state: tuple[str, dict[str, Any]]) -> None:
         vars(self).update(vars(Backend(state[0], **state[1])))
 
+    def __copy__(self) -> Backend:
+        return self  # it never changes, and a copy by way of pickling would lose its stream
+
+    def __deepcopy__(self, memo: object) -> Backend:
+        return self
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Backend) and (self.name, self.options) == (other.name, other.options)
 

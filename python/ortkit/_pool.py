@@ -5,24 +5,29 @@ import itertools
 import logging
 import math
 import queue
+import sys
 import threading
 import time
 import weakref
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn
 
 from . import _native, _process
 from ._errors import Error, Finding, invalid_option
+from ._hints import Self
 from ._options import position
 from ._session import Session
 from ._values import names_of
 
-if TYPE_CHECKING:
-    from typing_extensions import Self
-
 FOREVER = 1e9  # seconds; the native clock would overflow at ten times this
+
+
+def seconds(option: str, given: float) -> float:
+    if math.isnan(given):
+        raise invalid_option(option, f"{option} must be a number of seconds, but is nan")
+    return max(-FOREVER, min(given, FOREVER))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,10 +79,8 @@ class Request(Future[dict[str, Any]]):
 
     def __init__(self, inputs: dict[str, _native.Value], timeout: float | None) -> None:
         super().__init__()
-        if timeout is not None and math.isnan(timeout):
-            raise invalid_option("timeout", "timeout must be a number of seconds, but is nan")
         self._inputs = inputs
-        self._deadline = None if timeout is None else time.monotonic() + max(0, min(timeout, FOREVER))
+        self._deadline = None if timeout is None else time.monotonic() + max(0, seconds("timeout", timeout))
         self._stop = _native.Stop()
 
     def cancel(self) -> bool:
@@ -233,7 +236,7 @@ class Pool:
         if position("pool.when_full", when_full, ["block", "refuse"]):
             options.refuse_when_full()
         if batching is not None:
-            delay = round(max(-FOREVER, min(FOREVER, batching.max_delay)) * 1e6)
+            delay = round(seconds("batching.max_delay", batching.max_delay) * 1e6)
             options.set_batching(
                 batching.max_rows, delay, dict(batching.axes), self._convert(batching.sample)
             )
@@ -280,8 +283,10 @@ class Pool:
 
         With `wait`, it returns once all are answered. Ctrl-C meanwhile cancels them.
         """
+        if self._courier.forked or sys.is_finalizing():  # its threads are gone
+            return
         self._courier.close(cancel)
-        if not wait or self._courier.forked or threading.current_thread() is self._courier.thread:
+        if not wait or threading.current_thread() is self._courier.thread:
             return
         try:
             self._courier.finished.wait()

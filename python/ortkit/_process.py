@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
+import signal
 import threading
 import weakref
 from collections.abc import Iterator
@@ -39,6 +40,18 @@ def native_stop(stop: Stop | None) -> _native.Stop | None:
     if not isinstance(stop, Stop):
         raise TypeError(f"stop must be an ortkit.Stop, but is {stop!r}")
     return stop._native
+
+
+def after_quiet_interrupt() -> None:
+    """The native module calls this before it repeats a run whose Ctrl-C raised nothing.
+
+    The handler of `asyncio.run` only cancels the main task, which would not notice until the run's end.
+    """
+    handler = getattr(signal.getsignal(signal.SIGINT), "func", None)
+    if getattr(handler, "__module__", None) == "asyncio.runners":
+        import asyncio
+
+        raise asyncio.CancelledError
 
 
 class Resident(Protocol):
@@ -98,13 +111,14 @@ class LastExitHandler:
     def __del__(self) -> None:
         if not self.called:
             return
+        _native.begin_exit()  # first, so that no pool starts work after the list has been taken
         try:
             with registry:
                 remaining = list(residents)
             for resident in remaining:
                 resident._at_exit()
         finally:
-            _native.end_process()
+            _native.wait_for_calls()
 
 
 def after_fork() -> None:

@@ -6,19 +6,17 @@ import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import Any, Literal, cast
 
 from . import _native, _process
 from ._binding import Binding
-from ._errors import Fallback
+from ._errors import Fallback, invalid_option
+from ._hints import Self, Unpack
 from ._options import NativeOptions, Options, PathLike, absolute, raw_options, settled
 from ._process import Stop, native_stop
 from ._profile import ShapeProfile
 from ._records import MemoryUse, Metadata, Placement, RuntimeInfo, ValueSpec
 from ._values import Converter, names_of, shape_of
-
-if TYPE_CHECKING:
-    from typing_extensions import Self, Unpack
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,6 +38,9 @@ class SessionDescription:
             model: PathLike | bytes = bytes(self.model)
         elif isinstance(self.model, str | os.PathLike):
             model = absolute(self.model) or ""
+            if self.data_folder:
+                summary = "data_folder is for a model given as bytes: a file's weights lie beside it"
+                raise invalid_option("data_folder", summary)
         else:
             raise TypeError(f"a model is a path or bytes, but got a {type(self.model).__name__}")
         folder = self.data_folder and absolute(self.data_folder)
@@ -92,7 +93,7 @@ class Session:
                 native = _native.Session.from_bytes(model, options.native, description.data_folder or "")
             else:
                 native = _native.Session.from_file(model, options.native)
-        self._inputs = native.inputs()
+        self._inputs, self._outputs = native.inputs(), native.outputs()
         self._convert = native.convert = Converter(self._inputs + native.overridable(), options.stream)
         self._bindings: weakref.WeakSet[_native.Binding] = weakref.WeakSet()
         self._only_cpu = all(backend.name() == "cpu" for backend in options.native.backends) or (
@@ -168,10 +169,10 @@ class Session:
         """The initializers that `run` may be given a value for."""
         return self._native.overridable()
 
-    @functools.cached_property
+    @property
     def outputs(self) -> tuple[ValueSpec, ...]:
         """What the model gives."""
-        return self._native.outputs()
+        return self._outputs
 
     @property
     def metadata(self) -> Metadata:

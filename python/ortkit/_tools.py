@@ -4,14 +4,11 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from . import _native
 from ._errors import Error, Finding, invalid_option
+from ._hints import Unpack
 from ._options import Backend, NativeOptions, Options, PathLike, absolute_list, settled
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)
@@ -59,22 +56,13 @@ def explain(log: str | bytes | os.PathLike[str]) -> tuple[Finding, ...]:
     return _native.explain_file(log)
 
 
-@dataclass(frozen=True)
-class Limit:
-    """A bound on what ortkit reads or makes. Past it, the failure is `limit-exceeded`."""
-
-    name: str
-    value: int
-    meaning: str
-
-
-def limits() -> dict[str, Limit]:
-    """Every limit by name, as it stands now."""
-    return {limit.name: limit for limit in _native.limits()}
+def limits() -> dict[str, int]:
+    """The bounds on what ortkit reads or makes, by name. Past one, the failure is `limit-exceeded`."""
+    return _native.limits()
 
 
 def set_limit(name: str, value: int) -> None:
     """Changes a limit for the whole process."""
-    if not 0 <= value < 2**64:
-        raise invalid_option(name, f"a limit must be from 0 to {2**64 - 1}, but '{name}' is given {value}")
+    if not 0 < value < 2**64:
+        raise invalid_option(name, f"a limit must be from 1 to {2**64 - 1}, but '{name}' is given {value}")
     _native.set_limit(name, value)

@@ -1,4 +1,4 @@
-"""Python's objects as the library's values. Dense NumPy arrays never get this far."""
+"""Python's objects as the library's values. A run on dense NumPy arrays never gets this far."""
 
 from __future__ import annotations
 
@@ -34,10 +34,12 @@ class Tensor:
     """A tensor that a NumPy array cannot stand for: one on a device, or of a type such as bfloat16.
 
     `torch.from_dlpack` and `cupy.from_dlpack` take it without a copy, and so does any input. On the host,
-    `numpy.asarray` works too: with the ml_dtypes package, it gives a view, or a copy for types under 8 bits.
+    `numpy.asarray` works too, with the ml_dtypes package. It gives a view, or under 8 bits a read-only copy.
     """
 
     def __init__(self, _value: Value) -> None:
+        if not isinstance(_value, Value):
+            raise TypeError("only ortkit makes a Tensor: pass an array or a DLPack tensor as it is")
         self._value = _value
 
     @property
@@ -84,6 +86,7 @@ class Tensor:
                 raise ValueError(f"{self.dtype} is packed, so it cannot be viewed as an array")
             shifts = np.arange(0, 8, bits, dtype=np.uint8)
             raw = ((raw[:, None] >> shifts) & (2**bits - 1)).reshape(-1)[: math.prod(self.shape)]
+            raw.flags.writeable = False  # a write would not reach the tensor
         array = raw.view(numpy_type(self.dtype)).reshape(self.shape)
         return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
 
@@ -133,30 +136,39 @@ def from_array(name: str, array: NDArray[Any]) -> Value:
     return from_array(name, raw).retyped(array.dtype.name, array.shape)
 
 
-def narrowed(array: NDArray[Any], wanted: DTypeLike) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The array in another type, and the values that do not fit. A float may round, but not overflow."""
-    with np.errstate(over="ignore"):
-        result = array.astype(wanted)
-    lost = result != array if result.dtype.kind in "iu" else np.isfinite(array) & ~np.isfinite(result)
-    return result, array[lost]
+def fitted(name: str, array: NDArray[Any], dtype: str) -> NDArray[Any]:
+    """Numbers in the type that an input declares, where a float may round but nothing may overflow.
+
+    Numbers of another kind, such as fractions for integers, are left for the library to refuse.
+    """
+    whole = "int" in dtype
+    takes = "b" if dtype == "bool" else "biu" if whole else "biufc" if "complex" in dtype else "biuf"
+    if array.size > 0 and array.dtype.kind not in takes:
+        return array
+    with np.errstate(over="ignore", invalid="ignore"):
+        result = array.astype(numpy_type(dtype))
+    if array.size == 0:
+        return result
+    if whole:
+        lost = result != array
+    elif dtype == "float4_e2m1fn":  # which has neither infinity nor NaN to overflow to
+        lost = ~(np.abs(array) <= 6)
+    else:
+        lost = np.isfinite(array) & ~np.isfinite(result)
+    if lost.any():
+        raise mismatch(name, f"'{name}' takes {dtype}, but holds {array[lost][0]}")
+    return result
 
 
 def from_literal(name: str, literal: object, dtype: str | None) -> Value:
-    """Python's numbers have no width, so they take the declared type, unless that would change their kind."""
+    """Python's numbers have no width, so they take the declared type."""
     try:
         array = np.array(literal, dtype=object if dtype == "str" else None)
         if dtype is None or dtype == "str":
             return from_array(name, array)
         if array.dtype.kind not in "biufc":
             raise TypeError(f"it reads as an array of {array.dtype}")
-        wanted = numpy_type(dtype)
-        takes = {"b": "b", "i": "biu", "u": "biu", "c": "biufc"}.get(wanted.kind, "biuf")
-        if array.size > 0 and array.dtype.kind not in takes:
-            return from_array(name, array)  # which the library refuses, with both types
-        result, lost = narrowed(array, wanted)
-        if lost.size:
-            raise OverflowError(f"{lost[0]} is out of range")
-        return from_array(name, result)
+        return from_array(name, fitted(name, array, dtype))
     except (TypeError, ValueError, OverflowError) as cause:
         summary = (
             f"'{name}' is a {type(literal).__name__} that cannot be read as a tensor of {dtype or 'numbers'}"
@@ -191,11 +203,8 @@ def from_dlpack(name: str, tensor: Any, stream: int | None) -> Value:
 
 def is_aligned(value: Value) -> bool:
     dtype = value.dtype()
-    return (
-        value.address()
-        % (math.ceil(EXTRA_TYPES[dtype] / 8) if dtype in EXTRA_TYPES else np.dtype(dtype).alignment)
-        == 0
-    )
+    alignment = math.ceil(EXTRA_TYPES[dtype] / 8) if dtype in EXTRA_TYPES else np.dtype(dtype).alignment
+    return value.address() % alignment == 0
 
 
 class Converter:
@@ -226,7 +235,12 @@ class Converter:
             return from_array(name, np.asarray(item))
         if hasattr(item, "__dlpack__"):
             return self.foreign(name, item)
-        if spec and spec.kind == "sequence" and isinstance(item, Sequence):
+        if (
+            spec
+            and spec.kind == "sequence"
+            and isinstance(item, Sequence)
+            and not isinstance(item, str | bytes)
+        ):
             return Value.sequence([self.value(name, part, inner) for part in item])
         if hasattr(item, "__array__"):
             return from_array(name, np.asarray(item))

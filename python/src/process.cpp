@@ -35,10 +35,13 @@ void begin_process(unsigned long main) {
   interrupt = new Interrupt;
 }
 
-void end_process() {
+void begin_exit() {
   exiting_thread = PyThread_get_thread_ident();
   exiting = true;
   exit_stop->request_stop();
+}
+
+void wait_for_calls() {
   while (calls_in_progress > 0) {
     const nb::gil_scoped_release unlocked;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -87,13 +90,16 @@ bool Attempt::should_repeat(const Error& error) const {
   if (error.code() != Code::cancelled || !token_.stop_requested()) return false;
   end_thread_if_exiting();
   check_signals();
-  return on_main_thread_ && (stop_ == nullptr || !stop_->stop_requested());
+  if (!on_main_thread_ || (stop_ != nullptr && stop_->stop_requested())) return false;
+  nb::module_::import_("ortkit._process").attr("after_quiet_interrupt")();
+  return true;
 }
 
 void define_process(nb::module_& module) {
   using namespace nb::literals;
   module.def("begin_process", begin_process, "main_thread"_a);
-  module.def("end_process", end_process);
+  module.def("begin_exit", begin_exit);
+  module.def("wait_for_calls", wait_for_calls);
   module.def("is_idle", [] { return calls_in_progress == 0; });
   module.def("leak", [](nb::handle object) { object.inc_ref(); }, "object"_a);
 

@@ -11,9 +11,9 @@
 // Living in an interpreter: the GIL, Ctrl-C, exit and fork.
 namespace ortkit::python {
 
-/// Spans every function that may release the GIL. The interpreter's exit waits for these, because ONNX
-/// Runtime does not survive an exit during a run, nor C++ frames the way that Python ends a daemon thread.
-/// Once the exit has begun, other threads get `SystemExit`.
+/// Spans whatever may release the GIL, as any call of Python code may. The interpreter's exit waits for
+/// these, because ONNX Runtime does not survive an exit during a run, nor C++ frames the way that Python ends
+/// a daemon thread. Once the exit has begun, other threads get `SystemExit`.
 class Call {
  public:
   Call();

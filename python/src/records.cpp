@@ -63,7 +63,10 @@ std::string text_of(nb::handle text) {
   return {bytes.c_str(), bytes.size()};
 }
 
-nb::object to_python(const std::filesystem::path& path) { return nb::cast(path); }
+nb::object to_python(const std::filesystem::path& path) {
+  const Call call;
+  return nb::cast(path);
+}
 
 nb::object to_python(const Finding& finding) {
   return record("Finding", to_string(finding.code), finding.subject, finding.summary, finding.evidence,

@@ -12,6 +12,7 @@
 #include "ortkit/error.hpp"
 #include "ortkit/info.hpp"
 #include "ortkit/profile.hpp"
+#include "process.hpp"
 
 // The library's structs as the package's dataclasses.
 namespace ortkit::python {
@@ -58,6 +59,7 @@ nb::object to_python(const std::map<std::string, Item>& items) {
 /// Calls the class `ortkit.NAME`.
 template <class... Members>
 nb::object record(const char* name, const Members&... members) {
+  const Call call;
   return nb::module_::import_("ortkit").attr(name)(to_python(members)...);
 }
 

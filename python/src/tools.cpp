@@ -85,6 +85,10 @@ nb::object explain_file(const Path& file) {
   }));
 }
 
+nb::object load_profile(const Path& file) {
+  return to_python(without_gil([&] { return ShapeProfile::load(file); }));
+}
+
 nb::object convert_profile(const nb::bytes& text, const Path& model) {
   const std::string_view view(text.c_str(), text.size());
   return to_python(without_gil([&] { return ShapeProfile::convert(view, model); }));
@@ -96,10 +100,10 @@ void save_profile(const std::map<std::string, std::array<Shape, 3>>& ranges, con
   without_gil([&] { profile.save(file); });
 }
 
-nb::list list_limits() {
-  nb::list all;
-  for (const Limit& limit : limits()) all.append(record("Limit", limit.name, limit.value, limit.meaning));
-  return all;
+nb::object limits_by_name() {
+  std::map<std::string, std::uint64_t> values;
+  for (const Limit& limit : limits()) values[limit.name] = limit.value;
+  return to_python(values);
 }
 
 // Three points, as x and y in turn.
@@ -139,10 +143,10 @@ void define_tools(nb::module_& module) {
   module.def("diagnose_library", diagnose_file, "file"_a, "search"_a);
   module.def("explain", explain_bytes, "log"_a);
   module.def("explain_file", explain_file, "file"_a);
-  module.def("load_profile", [](const Path& file) { return to_python(ShapeProfile::load(file)); }, "file"_a);
+  module.def("load_profile", load_profile, "file"_a);
   module.def("convert_profile", convert_profile, "text"_a, "model"_a);
   module.def("save_profile", save_profile, "ranges"_a, "file"_a);
-  module.def("limits", list_limits);
+  module.def("limits", limits_by_name);
   module.def("set_limit", set_limit, "name"_a, "value"_a);
   module.def("image_to_tensor", convert_image, "pixels"_a, "width"_a, "height"_a, "format"_a, "stride"_a,
              "tensor"_a, "fit"_a, "bgr"_a, "mean"_a, "scale"_a, "layout"_a, "padding"_a, "centre"_a,

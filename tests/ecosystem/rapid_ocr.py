@@ -11,7 +11,7 @@ PAGE = harness.ROOT / "docs/onnxruntime.md"
 (ON_ORTKIT,) = [snippet.code for snippet in snippets.read(PAGE) if "RapidOCR" in snippet.code]
 REPORT = """
 import json
-reader = type(engine.text_rec.session.session).__module__
+reader = type(engine.text_rec.session.session).__module__.split(".")[0]
 print(json.dumps([reader, result.txts, result.boxes.tolist(), result.scores]))
 """
 
@@ -29,7 +29,7 @@ def test_the_same_text_boxes_and_scores(tmp_path):
         json.loads(run(code + REPORT, tmp_path).stdout.splitlines()[-1])
         for code in [ON_ORTKIT, on_onnxruntime]
     )
-    assert (ours[0], theirs[0].split(".")[0]) == ("ortkit", "onnxruntime")
+    assert (ours[0], theirs[0]) == ("ortkit", "onnxruntime")
     assert len(ours[1]) >= 3
     assert ours[1:] == theirs[1:]
 

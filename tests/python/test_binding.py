@@ -56,7 +56,10 @@ def test_inputs_and_outputs_are_mappings(load, fails):
     frame = load("sum_and_product").bind({"a": [2], "b": [2]}, outputs=["product"])
     assert (list(frame.inputs), list(frame.outputs)) == (["a", "b"], ["product"])
     assert "product" in frame.outputs and "sum" not in frame.outputs
-    assert frame.inputs.get("c") is None
+    assert frame.inputs.get("c") is frame.inputs.get(2) is None
+    for key in ["c", 2, -1]:
+        with fails("input-mismatch", "there is no input"):
+            frame.inputs[key] = [1]
     with fails("input-mismatch", "'c'") as caught:
         frame.inputs["c"]
     assert isinstance(caught.value, KeyError)
@@ -79,6 +82,18 @@ def test_strings_are_set_and_read(load):
     frame.inputs["x"] = ["a"]
     frame.run()
     assert frame.outputs["y"].tolist() == ["a", "a"]
+
+
+def test_a_write_that_would_not_reach_the_model_is_refused(load):
+    words, sequences, packed = (load(name).bind() for name in ["words", "sequences", "four_bits"])
+    words.inputs["x"], sequences.inputs["list"], packed.inputs["x"] = ["a"], [X], [1]
+    for copy in [words.inputs["x"], sequences.inputs[0][0], np.asarray(packed.inputs["x"])]:
+        with pytest.raises(ValueError, match="read-only"):
+            copy[0] = 0
+    with pytest.raises(TypeError):
+        sequences.inputs["list"][0] = X
+    with pytest.raises(AttributeError):
+        words.inputs = {"x": ["b"]}
 
 
 def test_state_is_carried_saved_and_reset(load):

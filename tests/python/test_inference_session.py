@@ -19,7 +19,7 @@ X = np.arange(-8, 8, dtype=np.float32)
 FOREVER = {"times": np.array(2**62), "x": X[:1]}
 MODULES = pytest.mark.parametrize("module", [ortkit, onnxruntime], ids=["ours", "theirs"])
 
-pytestmark = pytest.mark.filterwarnings("error::ortkit.FallbackWarning")
+pytestmark = pytest.mark.filterwarnings("error::ortkit.FallbackWarning", "ignore:onnxruntime.SessionOptions")
 
 
 def both(file):
@@ -173,6 +173,16 @@ def test_dimensions_and_a_folder_of_weights(module, tmp_path):
     session = module.InferenceSession((tmp_path / "m.onnx").read_bytes(), options)
     assert session.get_inputs()[0].shape == [16]
     assert_same(session.run(None, {"x": X}), [2 * X])
+    elsewhere = tmp_path / "elsewhere/m.onnx"
+    elsewhere.parent.mkdir()
+    (tmp_path / "m.onnx").rename(elsewhere)
+    assert_same(module.InferenceSession(elsewhere, options).run(None, {"x": X}), [2 * X])
+
+
+def test_what_onnxruntimes_options_hide_is_not_left_out_in_silence():
+    with pytest.warns(UserWarning, match="dimension overrides") as caught:
+        ortkit.InferenceSession(model("relu"), onnxruntime.SessionOptions())
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 @pytest.mark.parametrize(("severity", "heard"), [(-1, True), (3, False), (4, False)])

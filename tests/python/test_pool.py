@@ -120,6 +120,8 @@ def test_bad_options(load, fails):
     for options in [{"workers": -1}, {"capacity": 0}, {"when_full": "drop"}, {"batching": ortkit.Batching()}]:
         with fails("option-invalid"):
             ortkit.Pool(load("pool_softmax_across"), **options)
+    with fails("option-invalid", "max_delay", "nan"):
+        ortkit.Pool(load("negate_any"), batching=ortkit.Batching(max_delay=float("nan")))
 
 
 def test_tasks_that_wait_for_room_are_finished_or_time_out(load, fails):

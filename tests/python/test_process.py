@@ -59,6 +59,29 @@ except KeyboardInterrupt:
     assert printed.split() == ["handled", "stopped"]
 
 
+@pytest.mark.parametrize("where", ["work()", "asyncio.gather(work(), asyncio.sleep(60))"])
+def test_the_first_ctrl_c_stops_a_run_under_asyncio(script, where):
+    printed = script(
+        CTRL_C
+        + f"""
+import asyncio
+
+async def work():
+    ctrl_c_soon()
+    frame.run()
+
+async def main():
+    await {where}
+
+try:
+    asyncio.run(main())
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    )
+    assert printed == "stopped"
+
+
 def test_ctrl_c_reaches_neither_a_later_run_nor_another_threads(script):
     printed = script(
         CTRL_C
@@ -114,6 +137,38 @@ def test_exit_is_clean_with_everything_still_going(script):
         ]:
             threading.Thread(target=repeat, args=[work], daemon=True).start()
         time.sleep(0.3)
+        print("leaving")
+        """
+    )
+    assert printed == "leaving"
+
+
+@pytest.mark.parametrize(
+    "work",
+    ["pool.stats()", "session.metadata", "session.run({})", "ortkit.Pool(session).submit(FOREVER).result()"],
+)
+def test_exit_is_clean_while_daemon_threads_keep_calling(script, work):
+    printed = script(
+        f"""
+        session = ortkit.Session(model("repeat"), threads=1)
+        pool = ortkit.Pool(session)
+
+        def repeat():
+            while True:
+                try:
+                    {work}
+                except ortkit.Error:
+                    pass
+
+        class Service:
+            def __del__(self, sleep=time.sleep, shutdown=pool.shutdown):
+                shutdown()
+                sleep(0.05)  # which lets Python end the other threads, wherever they are
+
+        sys.service = Service()
+        for _ in range(4):
+            threading.Thread(target=repeat, daemon=True).start()
+        time.sleep(0.1)
         print("leaving")
         """
     )

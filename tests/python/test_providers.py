@@ -39,6 +39,8 @@ def test_a_listed_fallback_warns_with_the_findings():
     assert findings[0].code == "backend-not-built" and str(findings[0]) in str(warning.message)
     assert (session.get_providers(), session.get_provider_options()) == ([CPU], {CPU: {}})
     np.testing.assert_array_equal(session.run(None, {"x": X})[0], X.clip(0))
+    with pytest.warns(FallbackWarning, match="runs on cpu"):
+        pickle.loads(pickle.dumps(session))
 
 
 def test_a_failed_change_of_providers_changes_nothing(fails):

@@ -136,7 +136,8 @@ def test_backends_check_their_options(fails):
         cuda.options.items()
         >= {"device": "1", "tf32": "false", "memory_limit": "1024", "raw.flag": "1"}.items()
     )
-    assert ortkit.Backend("cuda", device=1, stream=1234).options["device"] == "1"
+    on_stream = copy.deepcopy(ortkit.Backend("cuda", device=1, stream=1234))
+    assert (on_stream.options["device"], on_stream._stream) == ("1", 1234)
     with fails("option-invalid", "devise", "device"):
         ortkit.Backend("cuda", devise=1)
     with fails("option-invalid", "stream"):
@@ -208,5 +209,7 @@ def test_external_weights_of_a_model_in_memory(tmp_path, fails):
     assert ortkit.Session.from_bytes(data, tmp_path).run({"x": [0, 0]})["y"].tolist() == [5, 6]
     with fails("model-data-missing"):
         ortkit.Session.from_bytes(data)
+    with fails("option-invalid", "data_folder"):
+        ortkit.SessionDescription(tmp_path / "m.onnx", data_folder=tmp_path)
     with fails("model-not-found"):
         ortkit.Session(tmp_path / "absent.onnx")

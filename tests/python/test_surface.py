@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 import shutil
+import typing
 from pathlib import Path
 
 import ortkit
@@ -53,6 +54,16 @@ def test_everything_public_has_a_docstring_and_a_place_in_the_manual():
         for key, member in vars(public).items():
             if not key.startswith("_") and (inspect.isroutine(member) or isinstance(member, property)):
                 assert inspect.getdoc(getattr(public, key)), f"{name}.{key}"
+
+
+def test_tools_can_read_the_hints_and_the_source():
+    for name in ortkit.__all__:
+        public = getattr(ortkit, name)
+        for member in [public, *filter(inspect.isfunction, vars(public).values())]:
+            if member is not ortkit.Binding.__init__:  # which is private
+                typing.get_type_hints(member)
+        if public not in (ortkit.Error, ortkit.FallbackWarning):
+            assert f" {name}" in inspect.getsource(public)
 
 
 def test_session_options_are_those_of_the_library():

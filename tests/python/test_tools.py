@@ -88,7 +88,7 @@ def test_explain_reads_text_bytes_and_files(tmp_path, fails):
 
 
 def test_a_limit_can_be_lowered(load, fails):
-    session, before = load("negate_any"), ortkit.limits()["tensor_bytes"].value
+    session, before = load("negate_any"), ortkit.limits()["tensor_bytes"]
     ortkit.set_limit("tensor_bytes", 1000)
     try:
         with fails("limit-exceeded"):
@@ -108,6 +108,13 @@ def test_an_image_of_any_strides_fills_a_binding(load, cut):
     np.testing.assert_allclose(
         frame.inputs["image"][0].transpose(1, 2, 0), (image[..., ::-1] - [1.0, 2, 3]) / 2
     )
+
+
+def test_an_image_may_be_its_own_tensor():
+    image = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
+    expected, tensor = image.transpose(2, 0, 1).copy(), image.reshape(3, 4, 4)
+    ortkit.image_to_tensor(image, tensor)
+    np.testing.assert_array_equal(tensor, expected)
 
 
 def test_a_letterbox_maps_back_to_the_image(fails):

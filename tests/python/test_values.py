@@ -147,6 +147,7 @@ def test_python_numbers_take_the_declared_type_if_they_fit(fails):
         ("?", 2),
         ("f", 1e40),
         ("e", [70000]),
+        (ml_dtypes.float8_e4m3fn, 1000),
     ]:
         with fails("input-mismatch", "'x'"):
             identity(dtype).run({"x": wrong})
@@ -167,10 +168,12 @@ def test_strings_that_are_not_utf8_make_the_round_trip(load):
     assert session.run({"x": once})["y"][0].encode(errors="surrogateescape") == b"\xff"
 
 
-def test_sequences_maps_and_optionals(load, tmp_path):
+def test_sequences_maps_and_optionals(load, fails, tmp_path):
     longer = load("sequences").run({"list": [GRID[0], [1, 2]], "x": GRID[1, ::2]})["longer"]
     assert [item.tolist() for item in longer] == [GRID[0].tolist(), [1, 2], GRID[1, ::2].tolist()]
     assert len(load("sequences").run({"list": [], "x": [1]})["longer"]) == 1
+    with fails("input-mismatch", "'list'"):
+        load("sequences").run({"list": b"ab", "x": [1]})
     assert load("zip_map").run({"x": [[0.25, 0.75]]})["y"] == [{7: 0.25, 9: 0.75}]
     assert [bool(load("maybe").run(inputs)["given"]) for inputs in [{}, {"x": None}, {"x": [1, 2]}]] == [
         0,
@@ -199,10 +202,14 @@ def test_types_that_numpy_lacks(dtype):
     np.testing.assert_array_equal(np.asarray(frame.outputs["y"]), x)
 
 
-def test_four_bit_types_are_packed_and_unpacked(load):
+def test_four_bit_types_are_packed_and_unpacked(load, fails):
     outputs = load("four_bits").run({"x": np.array([-8, 6, -2], ml_dtypes.int4)})
     assert outputs["real"].tolist() == [-8, 6, -2]
     assert np.asarray(outputs["halved"]).astype(int).tolist() == [-4, 3, -1]
+    assert load("four_bits").run({"x": [-8, 7]})["real"].tolist() == [-8, 7]
+    for wrong in [8, 1.5]:
+        with fails("input-mismatch", "'x'", "int4"):
+            load("four_bits").run({"x": [wrong]})
 
 
 def test_a_run_keeps_no_input(load, fails):
