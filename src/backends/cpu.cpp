@@ -14,7 +14,7 @@ class CpuProvider final : public ProviderWith<CpuProvider, Cpu> {
   static Fields fields(Cpu& cpu) {
     return {"cpu",
             {flag_field("arena", cpu.arena), bytes_field("memory_limit", cpu.memory_limit, 0),
-             flag_field("share_weights", cpu.share_weights)}};
+             flag_field("share_weights", cpu.share_weights), flag_field("kernels", cpu.kernels)}};
   }
 
   std::string ort_name() const override { return "CPUExecutionProvider"; }

@@ -19,14 +19,11 @@ constexpr std::string_view tuning_key = "ortkit.tuned";
 constexpr int tuning_version = 1;
 
 // The others that tuning tries are built into the compiled model.
-constexpr std::array<std::string_view, 8> load_time_settings{"session.threads",
-                                                             "session.raw.session.intra_op.allow_spinning",
-                                                             "session.raw.ortkit.kernels",
-                                                             "cuda.channels_last",
-                                                             "cuda.conv_search",
-                                                             "cuda.graph_replay",
-                                                             "tensorrt.graph_replay",
-                                                             "webgpu.channels_last"};
+constexpr std::array<std::string_view, 8> load_time_settings{
+    "session.threads",       "session.raw.session.intra_op.allow_spinning",
+    "cpu.kernels",           "cuda.channels_last",
+    "cuda.conv_search",      "cuda.graph_replay",
+    "tensorrt.graph_replay", "webgpu.channels_last"};
 
 std::pair<std::string, std::string> owner_and_key(const std::string& setting) {
   const std::size_t dot = setting.find('.');

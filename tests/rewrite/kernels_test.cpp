@@ -208,9 +208,9 @@ TEST_F(Kernels, KeepAGatedBlockInOneLayoutAndOutOfTheFile) {
             "ReorderInput BlockedConv GlobalAveragePool BlockedConv BlockedMul BlockedConv ReorderOutput");
   EXPECT_FALSE(text::contains(graph::serialize(marked.model), "Blocked"));
 
-  marked.options.raw[kernels::kKey] = "0";
+  marked.options.backends = {Cpu{.kernels = false}};
   EXPECT_EQ(operators(marked.loaded()), operators(marked.model)) << "turned off";
-  marked.options.raw.clear();
+  marked.options.backends = {Cpu{}};
   marked.model.metadata.clear();
   EXPECT_EQ(operators(marked.loaded()), operators(marked.model)) << "never compared";
 }

@@ -71,7 +71,7 @@ def test_a_compiled_model_runs_on_the_kernels_but_does_not_need_them(runtime, tm
     record = succeed("compile", CLS, "-o", compiled, *chosen)["compiled"]
     assert record["notes"] == [] and record["rewrites"][-1].startswith("kernels: ")
     assert "BlockedConv" in operators_run(compiled, *chosen)
-    assert "BlockedConv" not in operators_run(compiled, *chosen, "--option", "session.raw.ortkit.kernels=0")
+    assert "BlockedConv" not in operators_run(compiled, *chosen, "--option", "cpu.kernels=false")
 
     (expected,) = onnxruntime.InferenceSession(CLS).run(None, {"x": LINES})
     (without,) = onnxruntime.InferenceSession(compiled).run(None, {"x": LINES})

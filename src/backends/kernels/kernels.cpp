@@ -97,8 +97,8 @@ bool is_too_large(const graph::Model& model) {
 
 std::optional<graph::Model> with_operators(const runtime::Runtime& ort, const graph::Model& model,
                                            const SessionOptions& options) {
-  const auto choice = options.raw.find(kKey);
-  if (choice != options.raw.end() && choice->second == "0") return std::nullopt;
+  const auto cpu = std::ranges::find(options.backends, "cpu", &Backend::name);
+  if (cpu != options.backends.end() && cpu->options().at("kernels") == "false") return std::nullopt;
   bool has_convolution = false;
   graph::for_each_node(model.graph,
                        [&](const graph::Node& node) { has_convolution |= is_blocked(&node, "Conv"); });

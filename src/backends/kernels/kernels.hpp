@@ -11,7 +11,6 @@
 namespace ortkit::backends::kernels {
 
 /// In a compiled model's metadata, with the value "1" if its comparison with the source ran on these kernels.
-/// As a raw session option with the value "0", it turns them off.
 inline constexpr const char* kKey = "ortkit.kernels";
 
 /// Marks the model if its loads would use our operators, and returns in how many places.

@@ -22,7 +22,7 @@ std::vector<Change> changes_for(const std::string& backend, const TuningSearch& 
     changes.emplace_back("session.raw.session.intra_op.allow_spinning", "0");
   }
   if (backend == "cpu") changes.emplace_back("session.optimization", "extended");  // no blocked layout
-  if (backend == "cpu") changes.emplace_back("session.raw.ortkit.kernels", "0");
+  if (backend == "cpu") changes.emplace_back("cpu.kernels", "false");
   if (backend == "cuda") {
     changes = {{"cuda.channels_last", "true"},
                {"cuda.conv_search", "exhaustive"},
