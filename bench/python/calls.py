@@ -122,7 +122,9 @@ def scale(name: str, model: Path | bytes, inputs: dict[str, Any], seconds: float
         [lambda: session.run(inputs)] * 2,
         [f.run for f in frames],
     ]
-    ratios = [speedup(*take_turns([on_threads(two[:1]), on_threads(two)], seconds / 2)) for two in pairs]
+    # All in the same rounds, or a spell in which the second core is taken would fall on one column.
+    times = take_turns([on_threads(two[:threads]) for two in pairs for threads in (1, 2)], 2 * seconds)
+    ratios = [speedup(one, two) for one, two in zip(times[::2], times[1::2], strict=True)]
     print(f"| {name} | {' | '.join(f'{ratio:.2f}x' for ratio in ratios)} |", flush=True)
 
 
