@@ -213,7 +213,7 @@ ORTKIT_C_API ortkit_status ortkit_value_from_strings(const int64_t* shape, size_
                                                      const char* const* strings, const size_t* lengths,
                                                      size_t count, ortkit_value** value,
                                                      ortkit_report** error);
-/** A sequence or a map with a copy of `items`, or, from no items, ORTKIT_KIND_NONE. */
+/** A sequence or a map with a copy of `items`, or, from no items, ORTKIT_KIND_NONE. Up to 100 deep. */
 ORTKIT_C_API ortkit_status ortkit_value_from_items(ortkit_kind kind, ortkit_value* const* items, size_t count,
                                                    ortkit_value** value, ortkit_report** error);
 ORTKIT_C_API const ortkit_contents* ortkit_value_contents(const ortkit_value* value);

@@ -1,5 +1,6 @@
 #include "c_api/value.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -44,8 +45,22 @@ Value aligned(Value view) {
          {"use ortkit_value_copy"});
 }
 
+bool nests_deeper(const Value& value, int levels) {
+  if (value.kind() != Kind::sequence) return false;
+  return levels == 0 || std::ranges::any_of(
+                            value.items(), [&](const Value& item) { return nests_deeper(item, levels - 1); });
+}
+
+// Copying and freeing a value take stack for each level.
+Value shallow(Value sequence) {
+  constexpr int most_levels = 100;
+  if (!nests_deeper(sequence, most_levels)) return sequence;
+  refuse(Code::limit_exceeded, "items",
+         "sequences may nest " + std::to_string(most_levels) + " deep at most");
+}
+
 Value assemble(ortkit_kind kind, std::vector<Value> items) {
-  if (kind == ORTKIT_KIND_SEQUENCE) return Value::sequence(std::move(items));
+  if (kind == ORTKIT_KIND_SEQUENCE) return shallow(Value::sequence(std::move(items)));
   if (kind == ORTKIT_KIND_MAP && items.size() == 2) return Value::map(items[0], items[1]);
   if (kind == ORTKIT_KIND_NONE && items.empty()) return {};
   refuse(Code::input_mismatch, "kind",

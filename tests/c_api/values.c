@@ -107,6 +107,20 @@ static void passes_sequences_and_optionals(void) {
   ortkit_value_free(output);
 }
 
+static void bounds_the_nesting_of_sequences(void) {
+  ortkit_value* inner = floats(NULL, 0);
+  ortkit_value* outer = NULL;
+  int level = 0;
+  for (level = 0; level < 100; ++level) {
+    OK(ortkit_value_from_items(ORTKIT_KIND_SEQUENCE, &inner, 1, &outer, &failure));
+    ortkit_value_free(inner);
+    inner = outer;
+  }
+  FAILS(ortkit_value_from_items(ORTKIT_KIND_SEQUENCE, &inner, 1, &outer, &failure), ORTKIT_LIMIT_EXCEEDED,
+        "items");
+  ortkit_value_free(inner);
+}
+
 static void reads_a_classifiers_maps(void) {
   const float scores[] = {0.25F, 0.75F};
   const int64_t shape[] = {1, 2};
@@ -141,5 +155,6 @@ void test_values(void) {
   refuses_what_is_no_tensor();
   passes_strings();
   passes_sequences_and_optionals();
+  bounds_the_nesting_of_sequences();
   reads_a_classifiers_maps();
 }
