@@ -2,8 +2,10 @@
 
 #include <limits>
 
+#include "base/text.hpp"
 #include "graph/rewrite/facts.hpp"
 #include "graph/write.hpp"
+#include "ortkit/session.hpp"
 #include "rewrite/builder.hpp"
 
 namespace ortkit::test {
@@ -107,6 +109,16 @@ TEST(Rules, FillTheLastBlockOfAWideSequence) {
   }
 }
 
+TEST(Rules, StillRefuseAnInputWithTooFewChannels) {
+  for (const unsigned opset : {11U, 13U, 19U}) {
+    Builder b(opset, opset);
+    const std::string x = b.input({1, 16, 8}, {1, -1, -1});
+    EXPECT_EQ(rewritten(b, b.conv(x, {8, 16, 3})), "Split Unsqueeze Conv Squeeze");
+    const Session session = Session::from_bytes(text::bytes(graph::serialize(b.model)));
+    EXPECT_THROW(session.run({{x, Value::zeros(DType::float32, {1, 12, 8})}}), Error);
+  }
+}
+
 TEST(Rules, FollowTheTarget) {
   const auto result = [](const Target& target) {
     Builder b;
@@ -128,6 +140,15 @@ TEST(Rules, ListWhatTheyDidAndThenFindNothingMore) {
   const std::string once = graph::serialize(b.model);
   EXPECT_TRUE(apply(b.model, {}).empty());
   EXPECT_EQ(graph::serialize(b.model), once);
+}
+
+TEST(Rules, DoNotCopyASharedWeightWithoutBound) {
+  Builder b;
+  std::string x = b.input({1, 512});
+  const std::string mebibyte = b.constant({512, 512});
+  for (int step = 0; step < 1000; ++step) x = b.node("Mul", {b.node("MatMul", {x, mebibyte}), b.number(2)});
+  b.output(x);
+  EXPECT_EQ(apply(b.model, {}).at(0).count, 69U);
 }
 
 TEST(Rules, PassOverNodesWithMissingOrCircularInputs) {

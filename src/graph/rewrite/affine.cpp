@@ -126,12 +126,12 @@ bool Affine::shifts() const {
   return std::ranges::any_of(shift, [](double value) { return value != 0; });
 }
 
-Affine affine_after(const Editor& editor, const std::string& value, const Layout& layout) {
+Affine affine_after(const Editor& editor, const std::string& value, const Layout& layout,
+                    std::size_t longest) {
   Affine run = empty_affine(value, layout);
-  // Every node of a run asks for the rest of it, so an unbounded walk would take quadratic time.
-  constexpr std::size_t kLongestRun = 32;
-  while (const auto step = affine_step(editor.facts(), editor.only_reader(run.result), layout)) {
-    if (step->source != run.result || run.length >= kLongestRun) break;
+  while (run.length < longest) {
+    const auto step = affine_step(editor.facts(), editor.only_reader(run.result), layout);
+    if (!step || step->source != run.result) break;
     Affine longer = compose(run, *step);
     if (would_cancel(longer)) break;
     run = std::move(longer);

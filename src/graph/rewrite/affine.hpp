@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,7 +31,8 @@ struct Affine {
 };
 
 /// The longest run that starts or ends at `value`, and whose inner values have no other use. It may be empty.
-Affine affine_after(const Editor& editor, const std::string& value, const Layout& layout);
+Affine affine_after(const Editor& editor, const std::string& value, const Layout& layout,
+                    std::size_t longest = std::numeric_limits<std::size_t>::max());
 Affine affine_before(const Editor& editor, const std::string& value, const Layout& layout);
 
 /// Whether what follows `value` may be the last step of a GELU or a normalisation. ONNX Runtime fuses those,

@@ -116,6 +116,7 @@ std::string Editor::fresh_name(std::string_view stem) {
 
 std::string Editor::add(Tensor constant) {
   constant.name = fresh_name("constant");
+  context_.added_bytes += constant.bytes.size();
   facts_.learn(constant);
   return graph_.initializers.emplace_back(std::move(constant)).name;
 }

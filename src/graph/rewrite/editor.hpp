@@ -21,6 +21,7 @@ struct Context {
   std::int64_t opset = 0;
   std::unordered_set<std::string> names{};  ///< Every name that is taken.
   std::size_t serial = 0;
+  std::uint64_t added_bytes = 0;  ///< Of the constants that rules have made.
 };
 
 /// The names of all values and nodes, in subgraphs too.

@@ -154,7 +154,10 @@ std::optional<float> Facts::scalar(const std::string& name) const {
 
 std::optional<std::vector<std::int64_t>> Facts::integers(const std::string& name) const {
   const Tensor* tensor = constant(name);
-  if (tensor == nullptr || tensor->dtype != DType::int64) return std::nullopt;
+  // Sizes and axes are few, and any number of nodes may ask for them.
+  constexpr std::size_t kMostBytes = 1 << 15;
+  if (tensor == nullptr || tensor->dtype != DType::int64 || tensor->bytes.size() > kMostBytes)
+    return std::nullopt;
   return elements_of<std::int64_t>(*tensor);
 }
 

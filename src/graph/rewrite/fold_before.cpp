@@ -16,13 +16,13 @@ bool absorbs_shift(const Node& node) { return node.op != "ConvTranspose" && !is_
 bool fold_affine_before(Editor& editor, Node& node) {
   std::optional<Linear> linear = linear_of(editor.facts(), node);
   if (!linear) return false;
+  // Nothing is saved unless every reader folds the run. Each of them walks it, and asks all the others.
+  constexpr std::size_t kMostReaders = 64;
+  if (editor.count_readers(node.inputs[0]) > kMostReaders) return false;
   const Affine run = affine_before(editor, node.inputs[0], linear->in);
   if (run.length == 0 || editor.escapes(run.result) || ends_fusion(editor, run.source)) return false;
   if (node.op == "MatMul" && run.shifts() && run.length == 1) return false;  // it would only move the Add
 
-  // Nothing is saved unless every reader folds the run. Each of them asks that of all the others.
-  constexpr std::size_t kMostReaders = 64;
-  if (editor.count_readers(run.result) > kMostReaders) return false;
   const auto folds = [&](const Node* reader) {
     return reader->op == node.op && linear_of(editor.facts(), *reader) &&
            (!run.shifts() || absorbs_shift(*reader));

@@ -99,8 +99,11 @@ Inferred infer_transpose(const Node& node, const Shape& shape) {
 }
 
 Shape infer_resize(const Facts& facts, const Node& node, Shape shape) {
-  const auto scales = facts.reals(input(node, node.inputs.size() == 2 ? 1 : 2));
-  const bool plain = scales && scales->size() == shape.size() && find_attribute(node, "axes") == nullptr &&
+  const std::string& name = input(node, node.inputs.size() == 2 ? 1 : 2);
+  const Shape* sizes = facts.shape(name);
+  const auto scales =
+      sizes != nullptr && *sizes == Shape{std::ssize(shape)} ? facts.reals(name) : std::nullopt;
+  const bool plain = scales && find_attribute(node, "axes") == nullptr &&
                      string(node, "coordinate_transformation_mode", "") != "tf_crop_and_resize";
   for (std::size_t i = 0; i < shape.size(); ++i) {
     if (!plain || (*scales)[i] != 1) shape[i] = -1;

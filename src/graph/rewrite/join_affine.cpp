@@ -18,7 +18,7 @@ bool join_affine(Editor& editor, Node& node) {
   if ((*shape)[2] == 1 && (*shape)[3] == 1) return false;
 
   const Layout layout{static_cast<std::size_t>((*shape)[1]), 2, 4};
-  if (affine_after(editor, result, layout).length > 0) return false;  // wait for the run's last node
+  if (affine_after(editor, result, layout, 1).length > 0) return false;  // wait for the run's last node
   const Affine run = affine_before(editor, result, layout);
   if (run.length == 0 || ends_fusion(editor, run.source) || editor.facts().constant(run.source) != nullptr)
     return false;

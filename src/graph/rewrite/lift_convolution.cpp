@@ -102,7 +102,7 @@ bool lift_convolution(Editor& editor, Node& node) {
   }
   Tensor weights = *editor.facts().constant(node.inputs[1]);
   weights.shape.insert(weights.shape.begin() + kHeightAxis, 1);
-  lifted.inputs[0] = lift(editor, node, node.inputs[0]);
+  lifted.inputs[0] = lift(editor, node, checked_input(editor, *linear));
   if (linear->groups == 1 && linear->in.channels >= kLeastFilled && linear->in.channels % kBlock != 0)
     fill_blocks(editor, node, lifted.inputs[0], weights);
   lifted.inputs[1] = editor.add(std::move(weights));

@@ -40,6 +40,17 @@ std::optional<Linear> linear_of(const Facts& facts, const Node& node) {
   return linear;
 }
 
+std::string checked_input(Editor& editor, const Linear& linear) {
+  const std::string& x = input(*linear.node, 0);
+  const Shape channels{static_cast<std::int64_t>(linear.in.channels)};
+  const Shape* shape = editor.facts().shape(x);
+  if (shape != nullptr && shape->size() > 1 && (*shape)[1] == channels[0]) return x;
+  Node whole{.op = "Split", .inputs = {x}, .attributes = {integer_attribute("axis", 1)}};
+  if (editor.opset() < 13) whole.attributes.push_back(integers_attribute("split", channels));
+  if (editor.opset() >= 13) whole.inputs.push_back(editor.add(make_tensor({1}, channels)));
+  return editor.add(*linear.node, std::move(whole));
+}
+
 std::size_t Linear::taps() const {
   std::size_t count = 1;
   for (std::size_t i = 2; i < shape.size(); ++i) count *= static_cast<std::size_t>(shape[i]);

@@ -52,4 +52,8 @@ struct Linear {
 
 std::optional<Linear> linear_of(const Facts& facts, const Node& node);
 
+/// The operator's input, in a form that fails unless it has the right number of channels. It is for a rule
+/// that makes a 2-D convolution of something else: the CPU's blocked kernels take missing channels as zeros.
+std::string checked_input(Editor& editor, const Linear& linear);
+
 }  // namespace ortkit::graph::rewrite

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <string_view>
 #include <utility>
 
 #include "graph/edit.hpp"
 #include "graph/rewrite/rules.hpp"
+#include "graph/walk.hpp"
 
 namespace ortkit::graph::rewrite {
 namespace {
@@ -47,7 +49,16 @@ bool helps(const Rule& rule, const Target& target) {
 
 using Counts = std::array<std::size_t, kRules.size()>;
 
-void rewrite_graph(Graph& graph, Context& context, const Editor* outer, Counts& counts) {
+/// A rule gives each node weights of its own, so those that the steps of an unrolled loop share could grow
+/// without bound. The rules stop once they have made this many bytes.
+std::uint64_t allowance_for(const Model& model) {
+  std::uint64_t bytes = 0;
+  for_each_tensor(model, [&](const Tensor& tensor) { bytes += tensor.bytes.size(); });
+  return 4 * bytes + (std::uint64_t{64} << 20);
+}
+
+void rewrite_graph(Graph& graph, Context& context, const Editor* outer, std::uint64_t allowance,
+                   Counts& counts) {
   if (!is_well_formed(graph)) return;
   Editor editor(graph, context, outer);
   // One rule can make work for an earlier one: a shift folded into a MatMul leaves an Add after it.
@@ -55,13 +66,14 @@ void rewrite_graph(Graph& graph, Context& context, const Editor* outer, Counts& 
     for (std::size_t i = 0; i < kRules.size(); ++i) {
       if (!helps(kRules[i], context.target)) continue;
       for (Node* node : editor.nodes()) {
+        if (context.added_bytes > allowance) break;
         if (!node->op.empty() && kRules[i].match(editor, *node)) ++counts[i];
       }
     }
   }
   for (Node* node : editor.nodes()) {
     for (Attribute& attribute : node->attributes) {
-      for (Graph& subgraph : attribute.graphs) rewrite_graph(subgraph, context, &editor, counts);
+      for (Graph& subgraph : attribute.graphs) rewrite_graph(subgraph, context, &editor, allowance, counts);
     }
   }
   editor.finish();
@@ -77,7 +89,7 @@ std::vector<Applied> apply(Model& model, const Target& target) {
   unlist_constants(result);
   Context context{.target = target, .opset = standard->version, .names = names_in(result.graph)};
   Counts counts{};
-  rewrite_graph(result.graph, context, nullptr, counts);
+  rewrite_graph(result.graph, context, nullptr, allowance_for(model), counts);
 
   std::vector<Applied> applied;
   for (std::size_t i = 0; i < kRules.size(); ++i) {

@@ -70,7 +70,7 @@ bool fuse_transposed_head(Editor& editor, Node& node) {
     }
   });
 
-  std::string value = first->node->inputs[0];
+  std::string value = checked_input(editor, *first);
   for (Node step : {pointwise_node(editor, widen, first->bias, 4), *activation,
                     pointwise_node(editor, narrow, second->bias, 16)}) {
     step.inputs[0] = value;
