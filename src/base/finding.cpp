@@ -9,6 +9,11 @@
 namespace ortkit {
 namespace {
 
+struct CodeName {
+  Code code;
+  std::string_view name;
+};
+
 constexpr CodeName code_names[] = {
     {Code::output_mismatch, "output-mismatch"},
     {Code::input_mismatch, "input-mismatch"},
@@ -65,8 +70,6 @@ int causal_rank(Code code) {
 }
 
 }  // namespace
-
-std::span<const CodeName> all_codes() { return code_names; }
 
 std::optional<Code> parse_code(std::string_view name) {
   const auto* found = std::ranges::find(code_names, name, &CodeName::name);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -14,12 +13,6 @@ enum class Blame { comparison = 1, caller, model, machine, run };
 
 constexpr Blame blame(Code code) { return static_cast<Blame>(static_cast<int>(code) / 100); }
 
-struct CodeName {
-  Code code;
-  std::string_view name;
-};
-
-std::span<const CodeName> all_codes();
 std::optional<Code> parse_code(std::string_view name);
 
 /// Root causes first: caller, model file, runtime, backend not built, libraries, driver, GPU, run. Stable.

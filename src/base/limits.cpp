@@ -76,8 +76,7 @@ class Table {
       invalid_option(name, fmt::format("there is no limit named '{}'", name), text::suggest(name, names));
     }
     if (const std::uint64_t highest = definitions[index].highest; value == 0 || value > highest)
-      invalid_option(name, fmt::format("the limit {} must be from 1 to {}, but is {}", name, highest, value),
-                     {});
+      invalid_option(name, fmt::format("the limit {} must be from 1 to {}, but is {}", name, highest, value));
     values_[index].store(value, std::memory_order_relaxed);
   }
 

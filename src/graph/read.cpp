@@ -293,10 +293,9 @@ Model parse(std::span<const std::byte> bytes, std::shared_ptr<const void> owner)
   return model;
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): takes its owner as `parse` does.
-Tensor parse_tensor(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) {
+Tensor parse_tensor(std::span<const std::byte> bytes) {
   const wire::Reader in(bytes, "tensor");
-  Tensor tensor = schema::read_tensor(in, owner);
+  Tensor tensor = schema::read_tensor(in, nullptr);
   if (tensor.dtype == DType::undefined) in.fail("it has no element type");
   return tensor;
 }

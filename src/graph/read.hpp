@@ -13,7 +13,7 @@ namespace ortkit::graph {
 /// or `limit-exceeded`.
 Model parse(std::span<const std::byte> bytes, std::shared_ptr<const void> owner = {});
 
-/// The same for a TensorProto.
-Tensor parse_tensor(std::span<const std::byte> bytes, std::shared_ptr<const void> owner = {});
+/// The same for a TensorProto, with no owner.
+Tensor parse_tensor(std::span<const std::byte> bytes);
 
 }  // namespace ortkit::graph

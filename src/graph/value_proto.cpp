@@ -11,7 +11,6 @@
 #include "graph/read.hpp"
 #include "ortkit/error.hpp"
 #include "tensor/dtype.hpp"
-#include "tensor/shape.hpp"
 
 namespace ortkit::graph {
 namespace {
@@ -39,13 +38,7 @@ Value tensor_value(std::span<const std::byte> bytes) {
   Tensor parsed = parse_tensor(bytes);
   if (parsed.external)
     refuse_value(fmt::format("its elements are in another file, '{}'", parsed.external->location));
-  if (parsed.dtype == DType::string) {
-    if (parsed.strings.size() != tensor::element_count(parsed.shape)) {
-      refuse_value(fmt::format("it has {} strings for the shape {}", parsed.strings.size(),
-                               tensor::format_shape(parsed.shape)));
-    }
-    return Value::from_strings(std::move(parsed.strings), parsed.shape);
-  }
+  if (parsed.dtype == DType::string) return Value::from_strings(std::move(parsed.strings), parsed.shape);
   if (!tensor::is_numeric(parsed.dtype)) refuse_value("it has no known element type");
   return Value::view_bytes(parsed.dtype, parsed.shape, parsed.bytes).clone();
 }

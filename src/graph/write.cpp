@@ -35,6 +35,7 @@ class ModelWriter : public wire::Writer {
     append(model.rest);
   }
 
+ private:
   void write(const Tensor& value) {
     namespace field = schema::tensor;
     for (const std::int64_t size : value.shape) integer(field::dims, size);
@@ -55,7 +56,6 @@ class ModelWriter : public wire::Writer {
     append(value.rest);
   }
 
- private:
   template <class Message>
   void nested(std::uint32_t number, const Message& value) {
     message(number, [&] { write(value); });
@@ -187,12 +187,6 @@ std::string serialize(const Model& model) {
   ModelWriter writer;
   writer.reserve(weights + weights / 8);  // so that growing seldom copies the weights again
   writer.write(model);
-  return writer.take();
-}
-
-std::string serialize(const Tensor& tensor) {
-  ModelWriter writer;
-  writer.write(tensor);
   return writer.take();
 }
 

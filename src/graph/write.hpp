@@ -9,7 +9,4 @@ namespace ortkit::graph {
 /// A ModelProto. Numeric tensors are written as raw bytes, and external ones stay external.
 std::string serialize(const Model& model);
 
-/// A TensorProto.
-std::string serialize(const Tensor& tensor);
-
 }  // namespace ortkit::graph

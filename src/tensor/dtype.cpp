@@ -142,12 +142,6 @@ std::size_t bit_width(DType dtype) { return traits(dtype).bits; }
 
 bool is_floating(DType dtype) { return to_string(dtype).starts_with("float") || dtype == DType::bfloat16; }
 
-std::optional<DType> parse_dtype(std::string_view name) {
-  const auto* found = std::ranges::find(dtype_traits, name, &Traits::name);
-  if (found == std::end(dtype_traits)) return std::nullopt;
-  return static_cast<DType>(found - dtype_traits);
-}
-
 double element_as_double(DType dtype, std::span<const std::byte> bytes, std::size_t index) {
   return traits(dtype).decoder(bytes.data(), index);
 }

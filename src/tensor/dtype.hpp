@@ -1,9 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <span>
-#include <string_view>
 
 #include "ortkit/dtype.hpp"
 
@@ -14,8 +12,6 @@ std::size_t bit_width(DType dtype);
 inline bool is_numeric(DType dtype) { return bit_width(dtype) != 0; }
 /// Real floating point, of any width.
 bool is_floating(DType dtype);
-/// The inverse of `to_string`.
-std::optional<DType> parse_dtype(std::string_view name);
 
 /// Element `index` of a numeric tensor's bytes. 64-bit integers may round; complex gives the real part.
 double element_as_double(DType dtype, std::span<const std::byte> bytes, std::size_t index);

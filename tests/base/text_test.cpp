@@ -36,7 +36,10 @@ TEST(Text, NumbersMustBeWhole) {
 }
 
 TEST(Findings, NamesRoundTrip) {
-  for (const auto& [code, name] : all_codes()) EXPECT_EQ(parse_code(to_string(code)), code) << name;
+  for (int number = 100; number < 600; ++number) {
+    const auto code = static_cast<Code>(number);
+    EXPECT_EQ(parse_code(to_string(code)), to_string(code) == "unknown" ? std::nullopt : std::optional(code));
+  }
   EXPECT_EQ(to_string(Code::library_not_on_path), "library-not-on-path");
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <string_view>
 #include <utility>
 
 #include "backends/provider.hpp"
@@ -51,8 +52,7 @@ class Nesting {
   std::vector<std::pair<std::int64_t, std::int64_t>> ended_;
 };
 
-}  // namespace
-
+// Adds up a trace of ONNX Runtime's profiler, slowest first, without its first `skipped` runs.
 std::vector<OperatorTime> sum_trace(std::string_view trace, std::span<const Backend> backends,
                                     std::size_t skipped) {
   constexpr std::string_view opening = "{\"cat\"";
@@ -86,6 +86,8 @@ std::vector<OperatorTime> sum_trace(std::string_view trace, std::span<const Back
   std::ranges::stable_sort(times, std::greater(), &OperatorTime::time);
   return times;
 }
+
+}  // namespace
 
 std::vector<OperatorTime> time_operators(const std::filesystem::path& model, SessionOptions options,
                                          std::span<const Values> samples, const Budget& budget) {

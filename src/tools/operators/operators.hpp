@@ -1,10 +1,8 @@
 #pragma once
 
-#include <cstddef>
 #include <filesystem>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "tools/bench/measure.hpp"
@@ -19,11 +17,7 @@ struct OperatorTime {
   Seconds time{};  ///< An If or a Loop has only the time that its nodes do not.
 };
 
-/// Adds up a trace of ONNX Runtime's profiler, slowest first, without its first `skipped` runs.
-std::vector<OperatorTime> sum_trace(std::string_view trace, std::span<const Backend> backends,
-                                    std::size_t skipped);
-
-/// Loads the model with the profiler on, and runs it on the samples in turn.
+/// Loads the model with the profiler on, and runs it on the samples in turn. The slowest comes first.
 std::vector<OperatorTime> time_operators(const std::filesystem::path& model, SessionOptions options,
                                          std::span<const Values> samples, const Budget& budget);
 
