@@ -12,7 +12,7 @@ void AnswerArguments::declare(Arguments& arguments) {
 }
 
 void AnswerArguments::prepare() {
-  if (top_ && *top_ < 1) usage_error("--top", fmt::format("--top must be 1 or more, but is {}", *top_));
+  if (top_ && *top_ < 1) invalid_option("--top", fmt::format("--top must be 1 or more, but is {}", *top_));
   if (labels_file_) labels_ = tools::read_labels(*labels_file_);
 }
 

@@ -14,7 +14,8 @@ Arguments::Entry& Arguments::add(std::string names, std::string placeholder, std
 
 void Arguments::not_a_number(const std::string& names, const std::string& word, bool whole) {
   const std::string option(text::split(names, ',').back());
-  usage_error(option, fmt::format("{} takes a {}number, but got '{}'", option, whole ? "whole " : "", word));
+  invalid_option(option,
+                 fmt::format("{} takes a {}number, but got '{}'", option, whole ? "whole " : "", word));
 }
 
 void usage_error(std::string option, std::string summary, std::vector<std::string> fix) {

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/exception.hpp"
 #include "base/text.hpp"
 
 namespace ortkit::cli {

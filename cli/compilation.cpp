@@ -10,7 +10,7 @@
 namespace ortkit::cli {
 
 void describe_compilation(const Compilation& record, Report& report) {
-  report.fields["compiled"] = Json::parse(compile::format_record(record));
+  report.fields["compiled"] = parse_json(compile::format_record(record));
 
   std::vector<std::vector<std::string>> rows{
       {"compiled", fmt::format("{}, for {}", to_string(record.form),

@@ -11,8 +11,6 @@
 #include "base/text.hpp"
 #include "cli/pipes.hpp"
 #include "cli/terminal.hpp"
-#include "formats/npz.hpp"
-#include "platform/file.hpp"
 #include "platform/filesystem.hpp"
 #include "tensor/shape.hpp"
 #include "tools/values/read.hpp"
@@ -42,27 +40,12 @@ void add_files(std::vector<std::filesystem::path>& files, const std::filesystem:
   files.insert(files.end(), found.begin(), found.end());
 }
 
-// The input that NAME=FILE names, or nothing if the whole word is a file's name.
-std::optional<std::string> named_input(const std::string& word, std::span<const std::string> names) {
-  const std::size_t first = word.find('=');
-  for (std::size_t at = first; at != std::string::npos; at = word.find('=', at + 1)) {
-    if (std::ranges::count(names, word.substr(0, at)) > 0) return word.substr(0, at);
-  }
-  std::error_code ignored;
-  if (first == std::string::npos || fs::exists(text::path(word), ignored)) return std::nullopt;
-  const std::string name = word.substr(0, first);
-  refuse_input(name, fmt::format("the model has no input named '{}', and there is no file '{}'", name, word),
-               text::suggest(name, names));
-}
-
-void note_unused_arrays(const std::filesystem::path& file,
-                        const std::map<std::string, std::string>& members) {
-  const platform::FileBytes content(file);
-  if (!formats::is_zip(content.bytes())) return;
-  std::vector<std::string> unused = formats::npz_names(content.bytes());
-  for (const auto& [input, member] : members) std::erase(unused, member);
-  if (!unused.empty())
-    note(fmt::format("'{}' has arrays that are not used: {}", text::utf8(file), text::join(unused)));
+void note_unused_arrays(const std::filesystem::path& file, tools::Contents contents) {
+  std::set<std::string_view> used;
+  for (const auto& [input, member] : contents.members) used.insert(member);
+  std::erase_if(contents.arrays, [&](const std::string& array) { return used.contains(array); });
+  if (!contents.arrays.empty())
+    note(fmt::format("'{}' has arrays that are not used: {}", text::utf8(file), text::join(contents.arrays)));
 }
 
 // Files are paired by position. Names that some of them share, but not in step, suggest one that is missing.
@@ -79,63 +62,99 @@ void note_uneven_pairs(const InputSources& sources) {
   }
 }
 
-// A file that holds inputs by name gives them all. Any other gives the first input that has no file yet.
-void add_unnamed(InputSources& sources, const std::string& word, std::span<const ValueSpec> inputs,
-                 const std::set<std::string>& named) {
-  std::vector<std::filesystem::path> files;
-  add_files(files, text::path(word));
-  std::map<std::string, std::string> members = tools::inputs_in(files.front(), inputs);
-  std::erase_if(members, [&](const auto& member) { return named.contains(member.first); });
-  if (!members.empty()) note_unused_arrays(files.front(), members);
-  if (members.empty()) {
-    const auto vacant = std::ranges::find_if(
-        inputs, [&](const ValueSpec& input) { return sources[input.name].files.empty(); });
-    if (inputs.empty())
-      refuse_input(word, fmt::format("the model has no inputs, but '{}' was given", word), {});
-    if (vacant == inputs.end()) {
-      refuse_input(word,
-                   fmt::format("no input is left for '{}': the model has only {}", word,
-                               text::join(tensor::names_of(inputs))),
-                   {fmt::format("for another sample, name the input: --input {}",
-                                text::shell_word(inputs.front().name + "=" + word))});
-    }
-    members[vacant->name] = "";
+// Gives each word of --input to its input.
+class FileAssigner {
+ public:
+  FileAssigner(std::span<const ValueSpec> inputs, std::span<const ValueSpec> overridable)
+      : inputs_(inputs), all_(inputs.begin(), inputs.end()) {
+    all_.insert(all_.end(), overridable.begin(), overridable.end());
+    for (const ValueSpec& input : all_) positions_.emplace(input.name, positions_.size());
   }
-  for (const auto& [name, member] : members) {
-    InputSource& source = sources[name];
-    source.member = member;
-    source.files.insert(source.files.end(), files.begin(), files.end());
-  }
-}
 
-void assign_files(InputSources& sources, std::span<const std::string> words,
-                  std::span<const ValueSpec> inputs) {
-  std::set<std::string> named;
-  std::vector<std::string> unnamed;
-  for (const std::string& word : words) {
-    if (const std::optional<std::string> name = named_input(word, tensor::names_of(inputs))) {
-      add_files(sources[*name].files, text::path(word.substr(name->size() + 1)));
-      named.insert(*name);
+  InputSources assign(std::span<const std::string> words) {
+    std::vector<std::string> unnamed;
+    for (const std::string& word : words) {
+      if (const std::optional<std::string> name = named_input(word)) {
+        add_files(sources_[*name].files, text::path(word.substr(name->size() + 1)));
+        named_.insert(*name);
+      } else {
+        unnamed.push_back(word);
+      }
+    }
+    for (const std::string& word : unnamed) add_unnamed(word);
+    return std::move(sources_);
+  }
+
+ private:
+  // The input that NAME=FILE names, or nothing if the whole word is a file's name.
+  std::optional<std::string> named_input(const std::string& word) const {
+    const std::size_t first = word.find('=');
+    for (std::size_t at = first; at != std::string::npos; at = word.find('=', at + 1)) {
+      if (positions_.contains(std::string_view(word).substr(0, at))) return word.substr(0, at);
+    }
+    std::error_code ignored;
+    if (first == std::string::npos || fs::exists(text::path(word), ignored)) return std::nullopt;
+    const std::string name = word.substr(0, first);
+    refuse_input(name,
+                 fmt::format("the model has no input named '{}', and there is no file '{}'", name, word),
+                 text::suggest(name, tensor::names_of(all_)));
+  }
+
+  // A file that holds inputs by name gives them all. Any other gives the first input that has no file yet.
+  void add_unnamed(const std::string& word) {
+    std::vector<std::filesystem::path> files;
+    add_files(files, text::path(word));
+    tools::Contents contents = tools::inputs_in(files.front(), all_);
+    std::erase_if(contents.members, [&](const auto& entry) {
+      const bool is_initializer = positions_.at(entry.first) >= inputs_.size();
+      return named_.contains(entry.first) || (is_initializer && entry.second != entry.first);
+    });
+    if (contents.members.empty()) {
+      contents.members[vacant_input(word)] = "";
     } else {
-      unnamed.push_back(word);
+      note_unused_arrays(files.front(), contents);
+    }
+    for (const auto& [name, member] : contents.members) {
+      InputSource& source = sources_[name];
+      source.member = member;
+      source.files.insert(source.files.end(), files.begin(), files.end());
     }
   }
-  for (const std::string& word : unnamed) add_unnamed(sources, word, inputs, named);
-}
+
+  const std::string& vacant_input(const std::string& word) {
+    while (vacant_ < inputs_.size() && sources_.contains(inputs_[vacant_].name)) ++vacant_;
+    if (vacant_ < inputs_.size()) return inputs_[vacant_].name;
+    if (inputs_.empty())
+      refuse_input(word, fmt::format("the model has no inputs, but '{}' was given", word), {});
+    refuse_input(word,
+                 fmt::format("no input is left for '{}': the model has only {}", word,
+                             text::join(tensor::names_of(inputs_))),
+                 {fmt::format("for another sample, name the input: --input {}",
+                              text::shell_word(inputs_.front().name + "=" + word))});
+  }
+
+  std::span<const ValueSpec> inputs_;
+  std::vector<ValueSpec> all_;  // those, and then the overridable initializers
+  std::map<std::string_view, std::size_t> positions_;
+  std::set<std::string> named_;
+  std::size_t vacant_ = 0;
+  InputSources sources_;
+};
 
 void assign_shapes(InputSources& sources, std::span<const std::string> words,
                    std::span<const ValueSpec> inputs) {
   const std::vector<std::string> names = tensor::names_of(inputs);
+  const std::set<std::string_view> known(names.begin(), names.end());
   for (const std::string& word : words) {
     const std::size_t split = word.rfind('=');
     const bool named = split != std::string::npos;
     const std::optional<Shape> shape = tensor::parse_dims(named ? word.substr(split + 1) : word);
     if (!shape || (!named && inputs.size() != 1)) {
-      usage_error("--shape",
-                  fmt::format("--shape takes NAME=DIMS, such as x=1x3x48x320, but got '{}'", word));
+      invalid_option("--shape",
+                     fmt::format("--shape takes NAME=DIMS, such as x=1x3x48x320, but got '{}'", word));
     }
     const std::string name = named ? word.substr(0, split) : names.front();
-    if (std::ranges::count(names, name) == 0) {
+    if (!known.contains(name)) {
       refuse_input(name, fmt::format("the model has no input named '{}'", name), text::suggest(name, names));
     }
     sources[name].shapes.push_back(*shape);
@@ -143,6 +162,8 @@ void assign_shapes(InputSources& sources, std::span<const std::string> words,
 }
 
 void require_files(std::span<const ValueSpec> inputs, InputSources& sources) {
+  const auto by_name =
+      std::ranges::find_if(sources, [](const auto& entry) { return !entry.second.member.empty(); });
   std::vector<Finding> findings;
   for (const ValueSpec& input : inputs) {
     if (input.optional || !sources[input.name].files.empty()) continue;
@@ -152,8 +173,6 @@ void require_files(std::span<const ValueSpec> inputs, InputSources& sources) {
          .summary = fmt::format("input '{}' ({}) was not given", input.name, to_string(input)),
          .fix = {fmt::format("give it a file: --input {}", text::shell_word(input.name + "=FILE")),
                  "or generate it: --random"}});
-    const auto by_name =
-        std::ranges::find_if(sources, [](const auto& entry) { return !entry.second.member.empty(); });
     if (by_name == sources.end()) continue;
     findings.back().evidence.push_back(
         fmt::format("'{}' gives input '{}', but has no column or array for this one",
@@ -182,10 +201,14 @@ void InputArguments::refuse_pipes(std::string_view rereader) const {
   for (const std::string& word : files_) refuse_pipe(text::path(word.substr(word.find('=') + 1)), rereader);
 }
 
-Samples InputArguments::open(std::span<const ValueSpec> inputs, Fill fill) const {
-  InputSources sources;
-  assign_shapes(sources, shapes_, inputs);
-  assign_files(sources, files_, inputs);
+Samples InputArguments::open(std::span<const ValueSpec> inputs, Fill fill,
+                             std::span<const ValueSpec> overridable) const {
+  InputSources sources = FileAssigner(inputs, overridable).assign(files_);
+  std::vector<ValueSpec> fed(inputs.begin(), inputs.end());
+  for (const ValueSpec& initializer : overridable) {
+    if (sources.contains(initializer.name)) fed.push_back(initializer);
+  }
+  assign_shapes(sources, shapes_, fed);
   note_uneven_pairs(sources);
   std::optional<tensor::Unsized> unsized;
   if (fill == Fill::always) {
@@ -195,7 +218,7 @@ Samples InputArguments::open(std::span<const ValueSpec> inputs, Fill fill) const
   } else {
     require_files(inputs, sources);
   }
-  return {inputs, std::move(sources), unsized, pixels()};
+  return {fed, std::move(sources), unsized, pixels()};
 }
 
 std::vector<Values> InputArguments::samples(std::span<const ValueSpec> inputs, Fill fill) const {

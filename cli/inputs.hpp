@@ -26,8 +26,10 @@ class InputArguments {
   bool any() const { return !files_.empty() || !shapes_.empty() || random_; }
   tools::Pixels pixels() const { return pixels_.pixels(); }
 
-  /// At least one sample. Throws `input-mismatch`, `file-invalid` or `option-invalid`.
-  Samples open(std::span<const ValueSpec> inputs, Fill fill) const;
+  /// At least one sample. An `overridable` initializer is an input too if a file is given for it by name.
+  /// Throws `input-mismatch`, `file-invalid` or `option-invalid`.
+  Samples open(std::span<const ValueSpec> inputs, Fill fill,
+               std::span<const ValueSpec> overridable = {}) const;
   /// The same, all read at once.
   std::vector<Values> samples(std::span<const ValueSpec> inputs, Fill fill) const;
 

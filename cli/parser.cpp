@@ -46,15 +46,15 @@ CLI::App* add_command(CLI::App& app, Command& command, Common& common, std::vect
   std::vector<std::string> known;
   if (app.get_subcommands().empty()) {
     for (const auto& command : commands()) known.push_back(command->about().name);
-    usage_error(word, fmt::format("'{}' is not a command", word), text::suggest(word, known));
+    invalid_option(word, fmt::format("'{}' is not a command", word), text::suggest(word, known));
   }
   const CLI::App& verb = *app.get_subcommands().front();
   for (const CLI::Option* option : verb.get_options()) {
-    if (option->nonpositional()) known.push_back(option->get_name());
+    if (option->nonpositional() && !option->get_group().empty()) known.push_back(option->get_name());
   }
-  usage_error(word, fmt::format("ortkit {} does not take '{}'", verb.get_name(), word),
-              word.starts_with('-') ? text::suggest(text::split(word, '=').front(), known)
-                                    : std::vector{fmt::format("see: ortkit {} --help", verb.get_name())});
+  invalid_option(word, fmt::format("ortkit {} does not take '{}'", verb.get_name(), word),
+                 word.starts_with('-') ? text::suggest(text::split(word, '=').front(), known)
+                                       : std::vector{fmt::format("see: ortkit {} --help", verb.get_name())});
 }
 
 void apply_limits(std::span<const std::string> settings) {
@@ -97,15 +97,15 @@ Command* parse(const std::vector<std::string>& words, Common& common, Report& re
     const std::string verb =
         app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
     const std::string_view first_word = text::split(error.what(), ' ').front();
-    usage_error(std::string(first_word.substr(0, first_word.find(':'))), error.what(),
-                {fmt::format("see: ortkit {}--help", verb)});
+    invalid_option(first_word.substr(0, first_word.find(':')), error.what(),
+                   {fmt::format("see: ortkit {}--help", verb)});
   }
   if (app.get_subcommands().empty()) {
     report.text = app.help();
-    usage_error("command", "no command was given");
+    invalid_option("command", "no command was given");
   }
   if (common.timeout && !(*common.timeout > 0)) {
-    usage_error("--timeout", fmt::format("--timeout must be above 0, but is {}", *common.timeout));
+    invalid_option("--timeout", fmt::format("--timeout must be above 0, but is {}", *common.timeout));
   }
   apply_limits(limits);
   return verbs.at(app.get_subcommands().front());

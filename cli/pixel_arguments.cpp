@@ -25,7 +25,8 @@ std::vector<float> finite_numbers(std::string_view list) {
 std::array<float, 3> per_channel(const char* option, const std::string& list) {
   const std::vector<float> numbers = finite_numbers(list);
   if (numbers.size() != 1 && numbers.size() != 3)
-    usage_error(option, fmt::format("{} takes one number, or three with commas, but got '{}'", option, list));
+    invalid_option(option,
+                   fmt::format("{} takes one number, or three with commas, but got '{}'", option, list));
   return {numbers.front(), numbers[numbers.size() / 2], numbers.back()};
 }
 
@@ -33,7 +34,7 @@ Fit parse_fit(const std::string& name) {
   if (name == "stretch") return Fit::stretch;
   if (name == "letterbox") return Fit::letterbox;
   if (name == "crop") return Fit::crop;
-  usage_error("--fit", fmt::format("--fit takes stretch, letterbox or crop, but got '{}'", name));
+  invalid_option("--fit", fmt::format("--fit takes stretch, letterbox or crop, but got '{}'", name));
 }
 
 }  // namespace
@@ -56,20 +57,21 @@ tools::Pixels PixelArguments::pixels() const {
                        .bgr = bgr_,
                        .fit = parse_fit(fit_)};
   if (std::ranges::count(pixels.deviation, 0.0F) > 0)
-    usage_error("--std", "--std divides, so it cannot be 0");
+    invalid_option("--std", "--std divides, so it cannot be 0");
   if (range_) {
     const std::vector<float> ends = finite_numbers(*range_);
     if (ends.size() != 2 || ends[0] == ends[1])
-      usage_error("--range",
-                  fmt::format("--range takes two different numbers, such as 0,255, but got '{}'", *range_));
+      invalid_option(
+          "--range",
+          fmt::format("--range takes two different numbers, such as 0,255, but got '{}'", *range_));
     pixels.range = {{ends[0], ends[1]}};
   }
   if (size_) {
     constexpr std::int64_t longest_side = 1 << 16;
     const Shape sides = tensor::parse_dims(*size_).value_or(Shape());
     if (sides.size() != 2 || std::ranges::min(sides) < 1 || std::ranges::max(sides) > longest_side) {
-      usage_error("--resize", fmt::format("--resize takes WIDTHxHEIGHT, each from 1 to {}, but got '{}'",
-                                          longest_side, *size_));
+      invalid_option("--resize", fmt::format("--resize takes WIDTHxHEIGHT, each from 1 to {}, but got '{}'",
+                                             longest_side, *size_));
     }
     pixels.size = {{static_cast<int>(sides[0]), static_cast<int>(sides[1])}};
   }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "tensor/dtype.hpp"
 #include "tensor/element.hpp"
 
@@ -18,14 +19,7 @@ std::string show_element(const Value& tensor, std::size_t index) {
   if (tensor::is_floating(tensor.dtype())) {
     return fmt::format("{:.6g}", tensor::element_as_double(tensor.dtype(), tensor.bytes(), index));
   }
-  constexpr std::size_t longest = 60;
-  std::string shown = tensor::format_element(tensor, index);
-  if (shown.size() > longest) {
-    std::size_t cut = longest;
-    while (cut > 0 && (shown[cut] & 0xc0) == 0x80) --cut;  // not inside a character
-    shown = shown.substr(0, cut) + "...";
-  }
-  return text::printable(shown);
+  return text::printable(text::shortened(tensor::format_element(tensor, index), 60));
 }
 
 std::string show_nested(const Value& tensor, std::size_t axis, std::size_t& next) {

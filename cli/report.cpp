@@ -17,17 +17,18 @@ std::size_t width_of(std::string_view cell) {
 }  // namespace
 
 void Report::table(const std::vector<std::vector<std::string>>& rows) {
+  constexpr std::size_t widest = 120;  // a longer cell juts out, so that it does not pad every other row
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t i = 0; i < row.size(); ++i)
-      widths[i] = std::max(widths[i], width_of(text::printable(row[i])));
+      widths[i] = std::max(widths[i], std::min(width_of(text::printable(row[i])), widest));
   }
   for (const auto& row : rows) {
     std::string cells;
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::string cell = text::printable(row[i]);
-      cells += cell + std::string(widths[i] - width_of(cell) + 2, ' ');
+      cells += cell + std::string(widths[i] - std::min(width_of(cell), widest) + 2, ' ');
     }
     cells.erase(cells.find_last_not_of(' ') + 1);
     line("{}", &row == rows.data() ? paint(cells, Style::bold) : cells);
@@ -54,6 +55,8 @@ int Report::print(bool as_json) const {
   if (!as_json && !status) platform::write_errors(render(findings, platform::Stream::errors));
   return written ? exit_status : report_unwritten_output();
 }
+
+Json parse_json(std::string_view text) { return nlohmann::json::parse(text); }
 
 Json to_json(std::span<const Finding> findings) {
   Json list = Json::array();

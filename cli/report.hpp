@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ortkit/error.hpp"
@@ -36,6 +37,9 @@ struct Report {
   /// Prints it, and returns the exit status.
   int print(bool as_json) const;
 };
+
+/// Our own JSON text, with its keys sorted. `Json::parse` would search the keys so far for each new one.
+Json parse_json(std::string_view text);
 
 Json to_json(std::span<const Finding> findings);
 Json to_json(std::span<const Fallback> fallbacks);

@@ -48,18 +48,29 @@ Samples::Samples(std::span<const ValueSpec> inputs, std::map<std::string, InputS
 }
 
 Values Samples::read(std::size_t sample) {
+  struct Wanted {
+    std::vector<ValueSpec> inputs;
+    std::vector<tools::Reading> readings;
+  };
+  std::map<std::filesystem::path, Wanted> by_file;
   tensor::Recipe recipe{.seed = sample};
   for (const ValueSpec& input : inputs_) {
     const InputSource& source = sources_[input.name];
     tools::Reading reading{.member = source.member, .pixels = pixels_};
     if (!source.shapes.empty()) reading.shape = recipe.shapes[input.name] = entry_for(source.shapes, sample);
-    if (source.files.empty()) continue;
-    const Value* known = shared_.find(input.name);
-    const Value value =
-        known != nullptr ? *known : tools::read_input(entry_for(source.files, sample), input, note_, reading);
-    if (known == nullptr && source.files.size() == 1 && source.shapes.size() <= 1)
-      shared_.add(input.name, value);
-    recipe.given.add(input.name, value);
+    if (source.files.size() > 1 || source.shapes.size() > 1) values_.erase(input.name);
+    if (source.files.empty() || values_.contains(input.name)) continue;
+    Wanted& wanted = by_file[entry_for(source.files, sample)];
+    wanted.inputs.push_back(input);
+    wanted.readings.push_back(std::move(reading));
+  }
+  for (const auto& [file, wanted] : by_file) {
+    for (const auto& [name, value] : tools::read_inputs(file, wanted.inputs, wanted.readings, note_))
+      values_[name] = value;
+  }
+  for (const ValueSpec& input : inputs_) {
+    if (const auto value = values_.find(input.name); value != values_.end())
+      recipe.given.add(input.name, value->second);
   }
   if (!unsized_) return recipe.given;
   recipe.unsized = *unsized_;
@@ -71,10 +82,10 @@ Values Samples::read(std::size_t sample) {
   return std::move(generated.values);
 }
 
-std::map<std::string, std::filesystem::path> Samples::files(std::size_t sample) const {
-  std::map<std::string, std::filesystem::path> found;
+std::map<std::string, std::string> Samples::files(std::size_t sample) const {
+  std::map<std::string, std::string> found;
   for (const auto& [name, source] : sources_) {
-    if (!source.files.empty()) found[name] = entry_for(source.files, sample);
+    if (!source.files.empty()) found[name] = text::utf8(entry_for(source.files, sample));
   }
   return found;
 }

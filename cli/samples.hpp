@@ -36,7 +36,7 @@ class Samples {
   Values read(std::size_t sample);
 
   /// By input.
-  std::map<std::string, std::filesystem::path> files(std::size_t sample) const;
+  std::map<std::string, std::string> files(std::size_t sample) const;
   /// "sample 3: x=images/cat.png".
   std::string label(std::size_t sample) const;
   /// A distinct folder name for each sample: its file's, or else its number.
@@ -48,7 +48,7 @@ class Samples {
   std::optional<tensor::Unsized> unsized_;
   tools::Pixels pixels_;
   std::size_t size_ = 1;
-  Values shared_;  // read from the files that every sample has
+  std::map<std::string, Value> values_;  // the last ones read, so that a file for all samples is read once
   tools::Notes note_;
 };
 

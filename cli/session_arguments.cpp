@@ -36,15 +36,15 @@ void describe_origin(Origin origin, Report& report) {
 void apply_setting(SessionOptions& options, std::string_view setting) {
   const std::size_t equals = setting.find('=');
   if (equals == std::string_view::npos || !text::contains(setting.substr(0, equals), ".")) {
-    usage_error(std::string(setting), fmt::format("--option takes BACKEND.KEY=VALUE, but got '{}'", setting),
-                {"for example: --option cuda.device=1, or --option session.optimization=basic"});
+    invalid_option(setting, fmt::format("--option takes BACKEND.KEY=VALUE, but got '{}'", setting),
+                   {"for example: --option cuda.device=1, or --option session.optimization=basic"});
   }
   set_option(options, setting.substr(0, equals), setting.substr(equals + 1));
 }
 
 void check_search_folder(const std::filesystem::path& folder) {
   if (std::error_code ignored; fs::is_directory(folder, ignored)) return;
-  usage_error("--search", fmt::format("--search names '{}', which is not a folder", text::utf8(folder)));
+  invalid_option("--search", fmt::format("--search names '{}', which is not a folder", text::utf8(folder)));
 }
 
 void SessionArguments::declare(Arguments& arguments) {

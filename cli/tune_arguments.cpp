@@ -42,9 +42,10 @@ void TuneArguments::declare(Arguments& arguments) {
 
 tools::TuneOptions TuneArguments::goal() const {
   if (seconds_ && !(*seconds_ > 0 && std::isfinite(*seconds_)))
-    usage_error("--tune-time", fmt::format("--tune-time must be finite and above 0, but is {}", *seconds_));
+    invalid_option("--tune-time",
+                   fmt::format("--tune-time must be finite and above 0, but is {}", *seconds_));
   if (aim_ && aim_ != "latency" && aim_ != "throughput")
-    usage_error("--tune-for", fmt::format("--tune-for takes latency or throughput, but got '{}'", *aim_));
+    invalid_option("--tune-for", fmt::format("--tune-for takes latency or throughput, but got '{}'", *aim_));
   tools::TuneOptions goal{.throughput = aim_ == "throughput", .half_precision = half_precision_};
   if (seconds_) goal.budget = tools::Seconds(*seconds_);
   return goal;
@@ -56,8 +57,8 @@ CompileReport TuneArguments::compile(const std::filesystem::path& model, const s
   const tools::TuneOptions wanted = goal();
   refuse_pipe(model, "--tune");
   if (options.portable)
-    usage_error("--tune", "--tune suits a model to this machine, and --portable to every one",
-                {"give only one of them"});
+    invalid_option("--tune", "--tune suits a model to this machine, and --portable to every one",
+                   {"give only one of them"});
 
   // Where the compile is bound to fail, it is left to say why, and at once.
   std::error_code unknown;

@@ -159,11 +159,12 @@ class Bench : public Command {
 
  private:
   tools::Budget checked_budget() const {
-    if (duration_ && runs_) usage_error("--runs", "--runs and --duration cannot both be given");
+    if (duration_ && runs_) invalid_option("--runs", "--runs and --duration cannot both be given");
     if (duration_ && !(*duration_ > 0 && std::isfinite(*duration_)))
-      usage_error("--duration", fmt::format("--duration must be finite and above 0, but is {}", *duration_));
+      invalid_option("--duration",
+                     fmt::format("--duration must be finite and above 0, but is {}", *duration_));
     if (runs_ && *runs_ < 1)
-      usage_error("--runs", fmt::format("--runs must be at least 1, but is {}", *runs_));
+      invalid_option("--runs", fmt::format("--runs must be at least 1, but is {}", *runs_));
     tools::Budget budget{.runs = runs_};
     if (duration_) budget.duration = tools::Seconds(*duration_);
     return budget;
@@ -176,7 +177,7 @@ class Bench : public Command {
           std::pair("--workers", workers_)}) {
       if (!number) continue;
       if (*number < 1 || *number > most_callers)
-        usage_error(flag, fmt::format("{} must be from 1 to {}, but is {}", flag, most_callers, *number));
+        invalid_option(flag, fmt::format("{} must be from 1 to {}, but is {}", flag, most_callers, *number));
       if (!pool_) pool_.emplace();
     }
     if (!pool_) return;

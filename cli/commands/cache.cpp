@@ -55,11 +55,12 @@ class Cache : public Command {
     const std::vector<std::string> actions{"list", "clear"};
     const bool clears = action_ == "clear";
     if (!clears && action_ != "list")
-      usage_error(action_, fmt::format("ortkit cache cannot '{}'", action_), text::suggest(action_, actions));
+      invalid_option(action_, fmt::format("ortkit cache cannot '{}'", action_),
+                     text::suggest(action_, actions));
     const std::filesystem::path folder = compile::cache_folder(options_);
-    if (folder.empty()) usage_error("--cache", "this user has no cache folder", {"name one with --cache"});
+    if (folder.empty()) invalid_option("--cache", "this user has no cache folder", {"name one with --cache"});
     if (std::error_code ignored; fs::exists(folder, ignored) && !fs::is_directory(folder, ignored)) {
-      usage_error("--cache", fmt::format("'{}' is not a folder", text::utf8(folder)));
+      invalid_option("--cache", fmt::format("'{}' is not a folder", text::utf8(folder)));
     }
 
     const compile::Store store(folder);

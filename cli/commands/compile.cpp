@@ -29,8 +29,8 @@ std::pair<const ValueSpec&, std::string> named_input(const std::string& option, 
     if (word.starts_with(input.name + "=")) return {input, word.substr(input.name.size() + 1)};
   }
   if (!text::contains(word, "=")) {
-    usage_error(option, fmt::format("{} takes NAME={}, but got '{}'", option,
-                                    option == "--constant" ? "FILE" : "DIMS", word));
+    invalid_option(option, fmt::format("{} takes NAME={}, but got '{}'", option,
+                                       option == "--constant" ? "FILE" : "DIMS", word));
   }
   const std::string name = word.substr(0, word.find('='));
   throw Error({.code = Code::input_mismatch,
@@ -110,14 +110,14 @@ class Compile : public Command {
     for (const std::string& word : shapes_) {
       const auto [input, dims] = named_input("--fix-shape", word, inputs);
       const std::optional<Shape> shape = tensor::parse_dims(dims);
-      if (!shape) usage_error("--fix-shape", fmt::format("'{}' is not a shape like 1x3x48x320", dims));
+      if (!shape) invalid_option("--fix-shape", fmt::format("'{}' is not a shape like 1x3x48x320", dims));
       if (!options_.shapes.emplace(input.name, *shape).second)
-        usage_error("--fix-shape", fmt::format("--fix-shape names '{}' twice", input.name));
+        invalid_option("--fix-shape", fmt::format("--fix-shape names '{}' twice", input.name));
     }
     for (const std::string& word : constants_) {
       const auto [input, file] = named_input("--constant", word, inputs);
       if (options_.constants.find(input.name) != nullptr)
-        usage_error("--constant", fmt::format("--constant names '{}' twice", input.name));
+        invalid_option("--constant", fmt::format("--constant names '{}' twice", input.name));
       options_.constants.add(input.name, tools::read_input(text::path(file), input, note));
     }
     compile::narrow(model.onnx, options_);

@@ -1,5 +1,6 @@
 #include <map>
 
+#include "base/utf8.hpp"
 #include "cli/command.hpp"
 #include "cli/compilation.hpp"
 #include "cli/session_arguments.hpp"
@@ -49,11 +50,7 @@ void describe_metadata(const Metadata& metadata, Report& report) {
     opsets.push_back(fmt::format("{} {}", domain, version));
   std::vector<std::vector<std::string>> rows{{"metadata"}};
   const auto add = [&](const std::string& key, std::string_view value) {
-    constexpr std::size_t longest = 72;
-    std::size_t cut = std::min(value.size(), longest);
-    while (cut < value.size() && cut > 0 && (value[cut] & 0xc0) == 0x80) --cut;
-    if (!value.empty())
-      rows.push_back({key, std::string(value.substr(0, cut)) + (cut < value.size() ? "..." : "")});
+    if (!value.empty()) rows.push_back({key, text::shortened(value, 72)});
   };
   add("producer", text::trim(metadata.producer + " " + metadata.producer_version));
   add("description", metadata.description);

@@ -11,6 +11,7 @@
 #include "session/ports.hpp"
 #include "session/ranges.hpp"
 #include "session/recorder.hpp"
+#include "tensor/by_name.hpp"
 
 namespace ortkit::cli {
 namespace {
@@ -42,10 +43,10 @@ class Profile : public Command {
 
   void run(const Common&, Report& report) override {
     if (!from_ && !inputs_.any())
-      usage_error("--input", "a profile needs shapes",
-                  {"give sample inputs with --input, or another tool's ranges with --from"});
+      invalid_option("--input", "a profile needs shapes",
+                     {"give sample inputs with --input, or another tool's ranges with --from"});
     if (headroom_ < 0 || !std::isfinite(headroom_))
-      usage_error("--headroom", fmt::format("--headroom must be 0 or more, but is {}", headroom_));
+      invalid_option("--headroom", fmt::format("--headroom must be 0 or more, but is {}", headroom_));
     const auto model = session::ModelFile::read(model_);
     refuse_to_replace_other_files();
     const std::vector<ValueSpec> inputs = session::sized_inputs(model, {});
@@ -61,7 +62,7 @@ class Profile : public Command {
 
     report.fields["output"] = text::utf8(output_);
     report.fields["samples"] = samples.size();
-    report.fields["profile"] = Json::parse(backends::format_profile(profile));
+    report.fields["profile"] = parse_json(backends::format_profile(profile));
     describe_profile(profile, report);
     report.line("\nwrote {}", text::printable(text::utf8(output_)));
   }
@@ -72,7 +73,7 @@ class Profile : public Command {
       ShapeProfile::load(output_);
     }
   } catch (const Error&) {
-    usage_error(
+    invalid_option(
         "--output",
         fmt::format("--output names '{}', which exists and is not a shape profile", text::utf8(output_)),
         {"name another file, or remove that one"});
@@ -89,8 +90,9 @@ class Profile : public Command {
   static ShapeProfile shapes_in(const std::vector<Values>& samples, std::span<const ValueSpec> inputs) {
     session::ShapeRecorder recorder;
     for (const Values& sample : samples) {
+      const tensor::ByName values(sample);
       for (const ValueSpec& input : inputs) {
-        const Value* value = sample.find(input.name);
+        const Value* value = values.find(input.name);
         if (value == nullptr || value->kind() != Kind::tensor) continue;
         session::check_shape(input, value->shape());
         if (!value->shape().empty()) recorder.add(input.name, value->shape());

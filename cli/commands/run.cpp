@@ -45,7 +45,7 @@ class RunCommand final : public Command {
     answer_.prepare();
     const tools::Pixels pixels = inputs_.pixels();
     const Session session = open_session(model_, session_.options());
-    Samples samples = inputs_.open(session.inputs(), Fill::if_asked);
+    Samples samples = inputs_.open(session.inputs(), Fill::if_asked, session.overridable());
     const bool several = samples.size() > 1;
     const std::vector<std::string> folders = samples.folder_names();
     const tools::Notes note_once = notes_once();
@@ -82,15 +82,15 @@ class RunCommand final : public Command {
     if (!format_) return;
     if (const std::vector<std::string> known = tools::output_formats();
         std::ranges::count(known, *format_) == 0) {
-      usage_error("--format", fmt::format("'{}' is not an output format", *format_),
-                  text::suggest(*format_, known));
+      invalid_option("--format", fmt::format("'{}' is not an output format", *format_),
+                     text::suggest(*format_, known));
     }
     if (!folder_ && answer_.asked())
-      usage_error("--format", "without --output, --format and --top both say what to print",
-                  {"for the answer as JSON, use --json"});
+      invalid_option("--format", "without --output, --format and --top both say what to print",
+                     {"for the answer as JSON, use --json"});
     if (!folder_ && *format_ != "json") {
-      usage_error("--format", fmt::format("--format {} needs a folder to write to", *format_),
-                  {"add --output DIR"});
+      invalid_option("--format", fmt::format("--format {} needs a folder to write to", *format_),
+                     {"add --output DIR"});
     }
   }
 
@@ -111,7 +111,7 @@ class RunCommand final : public Command {
       Json entry = describe_value(session.outputs()[i], outputs[i]);
       if (number) entry["sample"] = *number;
       if (!files.empty()) entry["file"] = text::utf8(files[i]);
-      if (prints_values()) entry["value"] = Json::parse(formats::write_json(outputs[i]));
+      if (prints_values()) entry["value"] = parse_json(formats::write_json(outputs[i]));
       if (answer_.answers(outputs[i])) entry["top"] = answer_.json(outputs[i]);
       outputs_.push_back(std::move(entry));
     }
@@ -138,10 +138,7 @@ class RunCommand final : public Command {
 
   static Json describe_samples(const Samples& samples) {
     Json list = Json::array();
-    for (std::size_t i = 0; i < samples.size(); ++i) {
-      Json& files = list.emplace_back(Json::object());
-      for (const auto& [name, file] : samples.files(i)) files[name] = text::utf8(file);
-    }
+    for (std::size_t i = 0; i < samples.size(); ++i) list.emplace_back(samples.files(i));
     return list;
   }
 

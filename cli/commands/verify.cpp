@@ -96,16 +96,18 @@ class VerifyCommand final : public Command {
     for (const auto& [option, number] :
          {std::pair("--rtol", tolerance_.rtol), std::pair("--atol", tolerance_.atol)}) {
       if (!std::isfinite(number) || number < 0)
-        usage_error(option, fmt::format("{} must be a finite number from 0 up, but is {}", option, number));
+        invalid_option(option,
+                       fmt::format("{} must be a finite number from 0 up, but is {}", option, number));
     }
     if (find_node_ || (!data_ && reference_.value_or(model_) == model_)) refuse_pipe(model_, "verify");
     if (find_node_ && reference_) refuse_pipe(*reference_, "--find-node");
     if (data_ && inputs_.any())
-      usage_error("--data", "--data gives the inputs, so it cannot go with --input, --shape or --random");
+      invalid_option("--data", "--data gives the inputs, so it cannot go with --input, --shape or --random");
     if (data_ && reference_ && !find_node_) {
-      usage_error("--reference",
-                  "--data gives the reference outputs, so --reference would only serve the search for a node",
-                  {"add --find-node, or drop one of the two"});
+      invalid_option(
+          "--reference",
+          "--data gives the reference outputs, so --reference would only serve the search for a node",
+          {"add --find-node, or drop one of the two"});
     }
   }
 
@@ -142,7 +144,7 @@ class VerifyCommand final : public Command {
   }
 
   void compare_with_model(const Session& session, const SessionOptions& options) {
-    Samples samples = inputs_.open(session.inputs(), Fill::if_asked);
+    Samples samples = inputs_.open(session.inputs(), Fill::if_asked, session.overridable());
     const Session reference =
         as_reference([&] { return open_session(reference_.value_or(model_), reference_options(options)); });
     if (!reference_ && session.backend() == "cpu") {
@@ -158,7 +160,7 @@ class VerifyCommand final : public Command {
       progress.update("comparing", i, samples.size());
       const auto expect = [&] {
         announce("running the reference");
-        return reference.run(tools::adapt_inputs(inputs, reference.inputs()), {.outputs = shared});
+        return reference.run(tools::adapt_inputs(inputs, reference), {.outputs = shared});
       };
       const Values expected = as_reference(expect);
       const bool was_sound = !suspect_;

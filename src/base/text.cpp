@@ -5,45 +5,18 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/utf8.hpp"
+
 namespace ortkit::text {
 namespace {
 
-// The length of the printable UTF-8 character that starts `text`, or 0.
-std::size_t printable_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-  if (byte(0) < 0x80) return byte(0) >= 0x20 && byte(0) != 0x7f ? 1 : 0;
-  const std::size_t length = byte(0) >= 0xf0 ? 4 : byte(0) >= 0xe0 ? 3 : 2;
-  if (byte(0) < 0xc2 || byte(0) > 0xf4 || length > text.size()) return 0;
-  char32_t point = byte(0) & (0x7fU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-    point = point << 6 | (byte(i) & 0x3fU);
-  }
-  constexpr char32_t smallest[] = {0, 0, 0xa0, 0x800, 0x10000};  // below 0xa0 are the C1 controls
-  const bool surrogate = point >= 0xd800 && point <= 0xdfff;
+bool is_printable(char32_t point) {
+  const bool controls = point < 0x20 || (point >= 0x7f && point < 0xa0);
   const bool reorders = (point >= 0x202a && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
-  return point < smallest[length] || point > 0x10ffff || surrogate || reorders ? 0 : length;
+  return !controls && !reorders && !is_surrogate(point);
 }
 
 constexpr bool on_windows = std::filesystem::path::preferred_separator == '\\';
-
-// Takes a character off UTF-8, or U+FFFD for a byte that starts none. A lone surrogate passes, because a name
-// on Windows may hold one.
-[[maybe_unused]] char32_t take_character(std::string_view& text) {
-  const auto first = static_cast<unsigned char>(text[0]);
-  text.remove_prefix(1);
-  if (first < 0x80) return first;
-  const std::size_t more = first >= 0xf0 ? 3 : first >= 0xe0 ? 2 : 1;
-  if (first < 0xc2 || first > 0xf4 || more > text.size()) return 0xfffd;
-  char32_t point = first & (0x3fU >> more);
-  for (const char next : text.substr(0, more)) {
-    if ((next & 0xc0) != 0x80) return 0xfffd;
-    point = point << 6 | (next & 0x3fU);
-  }
-  text.remove_prefix(more);
-  constexpr char32_t smallest[] = {0, 0x80, 0x800, 0x10000};
-  return point < smallest[more] || point > 0x10ffff ? 0xfffd : point;
-}
 
 // cmd.exe expands %NAME% even inside quotes, but no variable has a quote in its name.
 [[maybe_unused]] std::string word_for_cmd(std::string_view text) {
@@ -84,17 +57,10 @@ std::string utf8(const std::filesystem::path& path) {
   if constexpr (!on_windows) return {units.begin(), units.end()};
   std::string text;
   for (std::size_t i = 0; i < units.size(); ++i) {
-    char32_t point = static_cast<char16_t>(units[i]);
-    const char32_t next = static_cast<char16_t>(units[i + 1]);
-    if (point >> 10 == 0x36 && next >> 10 == 0x37) {
-      point = 0x10000 + ((point & 0x3ff) << 10 | (next & 0x3ff));
-      ++i;
-    }
-    const int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    constexpr unsigned leads[] = {0, 0xc0, 0xe0, 0xf0};
-    text += static_cast<char>(leads[more] | point >> 6 * more);
-    for (int shift = 6 * more - 6; shift >= 0; shift -= 6)
-      text += static_cast<char>(0x80 | (point >> shift & 0x3f));
+    const char32_t unit = static_cast<char16_t>(units[i]);
+    const std::optional<char32_t> pair = surrogate_pair(unit, static_cast<char16_t>(units[i + 1]));
+    append_utf8(text, pair.value_or(unit));
+    if (pair) ++i;
   }
   return text;
 }
@@ -104,7 +70,7 @@ std::filesystem::path path(std::string_view utf8) {
   using Unit = std::filesystem::path::value_type;
   std::filesystem::path::string_type units;
   while (!utf8.empty()) {
-    const char32_t point = take_character(utf8);
+    const char32_t point = take_character(utf8).value_or(U'\ufffd');
     if (point >= 0x10000) units += static_cast<Unit>(0xd800 + ((point - 0x10000) >> 10));
     units += static_cast<Unit>(point >= 0x10000 ? 0xdc00 + (point & 0x3ff) : point);
   }
@@ -148,15 +114,16 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const std::size_t length = printable_length(text);
-    if (length > 0) {
-      result += text.substr(0, length);
-    } else if (text[0] == '\n' || text[0] == '\t') {
+    const std::string_view start = text;
+    const std::optional<char32_t> point = take_character(text);
+    const std::string_view taken = start.substr(0, start.size() - text.size());
+    if (point && is_printable(*point)) {
+      result += taken;
+    } else if (taken == "\n" || taken == "\t") {
       result += ' ';
     } else {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+      for (const char byte : taken) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
     }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return result;
 }

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -23,16 +22,6 @@ constexpr std::string_view end_record = "PK\5\6";
 constexpr std::string_view zip64_locator = "PK\6\7";
 constexpr std::uint64_t see_zip64 = 0xffffffff;
 constexpr std::string_view array_suffix = ".npy";
-
-struct ZipMember {
-  std::string name{};  // without ".npy"
-  bool encrypted = false;
-  std::uint64_t method = 0;
-  std::uint64_t checksum = 0;
-  std::uint64_t stored_size = 0;
-  std::uint64_t size = 0;
-  std::uint64_t offset = 0;
-};
 
 std::uint32_t zip_checksum(std::span<const std::byte> bytes, std::uint32_t so_far = 0) {
   static constexpr auto table = [] {
@@ -77,7 +66,7 @@ ZipMember take_member(Cursor& in) {
   return member;
 }
 
-std::vector<ZipMember> array_members(std::span<const std::byte> bytes) {
+Cursor find_directory(std::span<const std::byte> bytes) {
   const std::size_t end = text::chars(bytes).rfind(end_record);
   if (end == std::string_view::npos) invalid("it is cut short: its ZIP directory is missing");
   Cursor ending = Cursor(bytes).skip(end + 12);
@@ -88,16 +77,7 @@ std::vector<ZipMember> array_members(std::span<const std::byte> bytes) {
     size = ending.number(8);
     start = ending.number(8);
   }
-  std::vector<ZipMember> members;
-  for (Cursor in(Cursor(bytes).skip(start).take(size)); in.left() > 0;) {
-    ZipMember member = take_member(in);
-    if (!member.name.ends_with(array_suffix)) continue;
-    member.name.resize(member.name.size() - array_suffix.size());
-    members.push_back(std::move(member));
-  }
-  if (members.empty())
-    invalid("it is a ZIP archive with no .npy file in it", {"save it with numpy.savez, or as CSV"});
-  return members;
+  return Cursor(Cursor(bytes).skip(start).take(size));
 }
 
 // What a member's local and central records have in common.
@@ -121,39 +101,42 @@ bool is_zip(std::span<const std::byte> bytes) {
   return text::chars(bytes).starts_with(local_record) || text::chars(bytes).starts_with(end_record);
 }
 
-std::vector<std::string> npz_names(std::span<const std::byte> bytes) {
-  std::vector<std::string> names;
-  for (ZipMember& member : array_members(bytes)) names.push_back(std::move(member.name));
-  return names;
+NpzReader::NpzReader(std::span<const std::byte> bytes) : bytes_(bytes) {
+  for (Cursor in = find_directory(bytes); in.left() > 0;) {
+    const ZipMember member = take_member(in);
+    if (!member.name.ends_with(array_suffix)) continue;
+    const std::string name = member.name.substr(0, member.name.size() - array_suffix.size());
+    if (members_.insert_or_assign(name, member).second) names_.push_back(name);  // the last one, as in NumPy
+  }
+  if (names_.empty())
+    invalid("it is a ZIP archive with no .npy file in it", {"save it with numpy.savez, or as CSV"});
 }
 
-Value read_npz(std::span<const std::byte> bytes, std::string_view name, DType opaque) {
-  const std::vector<ZipMember> members = array_members(bytes);
-  const auto member = std::ranges::find(members, name, &ZipMember::name);
-  if (member == members.end()) invalid(fmt::format("it has no array named '{}'", name));
-  const bool deflated = member->method == 8;
-  if (member->encrypted || (member->method != 0 && !deflated)) {
+Value NpzReader::read(const std::string& name, DType opaque) const {
+  const ZipMember& member = members_.at(name);
+  const bool deflated = member.method == 8;
+  if (member.encrypted || (member.method != 0 && !deflated)) {
     invalid(fmt::format("its array '{}' is encrypted, or compressed other than by deflate", name));
   }
-  Cursor in = Cursor(bytes).skip(member->offset);
+  Cursor in = Cursor(bytes_).skip(member.offset);
   expect_record(in, local_record);
   const std::uint64_t name_length = in.skip(22).number(2);
   const std::uint64_t extras_length = in.number(2);
-  std::span<const std::byte> data = in.skip(name_length + extras_length).take(member->stored_size);
+  std::span<const std::byte> data = in.skip(name_length + extras_length).take(member.stored_size);
   std::shared_ptr<std::byte> expanded;
   if (deflated) {
     constexpr std::uint64_t best_ratio = 1032;  // that deflate can reach
-    if (member->size / best_ratio > data.size()) {
-      invalid(fmt::format("its array '{}' claims {} bytes, which {} cannot expand to", name, member->size,
+    if (member.size / best_ratio > data.size()) {
+      invalid(fmt::format("its array '{}' claims {} bytes, which {} cannot expand to", name, member.size,
                           data.size()));
     }
-    limit::check(limit::unpacked_bytes, member->size, fmt::format("its array '{}' unpacks to", name));
-    const auto size = static_cast<std::size_t>(member->size);
+    limit::check(limit::unpacked_bytes, member.size, fmt::format("its array '{}' unpacks to", name));
+    const auto size = static_cast<std::size_t>(member.size);
     expanded = tensor::allocate(size);
     inflate_into(data, {expanded.get(), size});
     data = {expanded.get(), size};
   }
-  if (zip_checksum(data) != member->checksum) invalid(fmt::format("its array '{}' fails its checksum", name));
+  if (zip_checksum(data) != member.checksum) invalid(fmt::format("its array '{}' fails its checksum", name));
   return read_npy(data, expanded, opaque);
 }
 

@@ -29,71 +29,77 @@ char find_delimiter(std::string_view text, bool blanks_delimit) {
   return blanks_delimit && text::contains(text::trim(unquoted), " ") ? ' ' : ',';
 }
 
-class TableParser {
- public:
-  TableParser(std::string_view text, char delimiter) : left_(text), ends_{delimiter, '\r', '\n'} {}
-
-  Table table() {
-    Table table{ends_.front()};
-    std::size_t blank = 0;
-    while (!left_.empty()) {
-      Row row{line_};
-      const bool quoted = left_.starts_with('"');
-      do {
-        row.cells.push_back(cell());
-      } while (accept(ends_.front()));
-      accept('\r');
-      accept('\n');
-      ++line_;
-      const std::size_t cells = row.cells.size();
-      // A lone "" is how a table of one column writes an empty value, to tell it from an empty line.
-      while (!row.cells.empty() && row.cells.back().empty() && !(quoted && cells == 1)) row.cells.pop_back();
-      if (row.cells.empty()) {
-        blank += cells > 1 && !table.rows.empty() ? 1 : 0;
-        continue;
-      }
-      table.skipped_rows += std::exchange(blank, 0);
-      table.rows.push_back(std::move(row));
-    }
-    return table;
-  }
-
- private:
-  bool accept(char letter) {
-    if (!left_.starts_with(letter)) return false;
-    left_.remove_prefix(1);
-    return true;
-  }
-
-  std::string_view take_until(std::string_view stops) {
-    const std::string_view taken = left_.substr(0, left_.find_first_of(stops));
-    left_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  std::string cell() {
-    left_.remove_prefix(std::min(left_.find_first_not_of(' '), left_.size()));
-    std::string content;
-    while (accept('"')) {
-      content += take_until("\"");
-      if (!accept('"')) invalid(fmt::format("a quote on line {} is never closed", line_));
-      if (left_.starts_with('"')) content += '"';
-    }
-    line_ += static_cast<std::size_t>(std::ranges::count(content, '\n'));
-    return content.append(text::trim(take_until(ends_)));
-  }
-
-  std::string_view left_;
-  std::string ends_;  // of a cell: the delimiter, then those of a line
-  std::size_t line_ = 1;
-};
+bool accept(std::string_view& left, char letter) {
+  if (!left.starts_with(letter)) return false;
+  left.remove_prefix(1);
+  return true;
+}
 
 }  // namespace
 
-Table parse_table(std::string_view text, bool blanks_delimit) {
+Table::Table(std::string_view text, bool blanks_delimit) : text_(text) {
   const bool declared = text.starts_with("sep=") && text.find_first_of("\r\n") == 5;
-  const char delimiter = declared ? text[4] : find_delimiter(text, blanks_delimit);
-  return TableParser(text.substr(declared ? 5 : 0), delimiter).table();
+  delimiter_ = declared ? text[4] : find_delimiter(text, blanks_delimit);
+  std::size_t blank = 0;
+  for (std::string_view left = text.substr(declared ? 5 : 0); !left.empty();) {
+    const bool quoted = left.starts_with('"');
+    std::size_t count = 0;
+    std::size_t kept = 0;
+    do {
+      cells_.push_back(text.size() - left.size());
+      ++count;
+      if (!take_cell(left).empty()) kept = count;
+    } while (accept(left, delimiter_));
+    accept(left, '\r');
+    accept(left, '\n');
+    // A lone "" is how a table of one column writes an empty value, to tell it from an empty line.
+    if (quoted && count == 1) kept = 1;
+    cells_.resize(rows_.back() + kept);
+    if (kept == 0) {
+      blank += count > 1 && rows() > 0 ? 1 : 0;
+      continue;
+    }
+    skipped_rows_ += std::exchange(blank, 0);
+    rows_.push_back(cells_.size());
+  }
+}
+
+std::string Table::cell(std::size_t row, std::size_t column) const {
+  if (column >= width(row)) return {};
+  std::string_view left = text_.substr(cells_[rows_[row] + column]);
+  return take_cell(left);
+}
+
+std::string Table::take_cell(std::string_view& left) const {
+  left.remove_prefix(std::min(left.find_first_not_of(' '), left.size()));
+  const std::size_t start = text_.size() - left.size();
+  std::string content;
+  while (accept(left, '"')) {
+    const std::size_t end = left.find('"');
+    if (end == std::string_view::npos)
+      invalid(fmt::format("a quote on line {} is never closed", line_at(start)));
+    content += left.substr(0, end);
+    left.remove_prefix(end + 1);
+    if (left.starts_with('"')) content += '"';
+  }
+  std::size_t length = 0;
+  for (const char letter : left) {
+    if (letter == delimiter_ || letter == '\r' || letter == '\n') break;
+    ++length;
+  }
+  content += text::trim(left.substr(0, length));
+  left.remove_prefix(length);
+  return content;
+}
+
+std::size_t Table::line_at(std::size_t offset) const {
+  std::size_t line = 1;
+  char previous = 0;
+  for (const char letter : text_.substr(0, offset)) {
+    if (letter == '\r' || (letter == '\n' && previous != '\r')) ++line;
+    previous = letter;
+  }
+  return line;
 }
 
 std::vector<std::string> split_lines(std::string_view text) {

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
 #include "ortkit/error.hpp"
+#include "tensor/by_name.hpp"
 #include "tensor/dtype.hpp"
 #include "tensor/element.hpp"
 #include "tensor/shape.hpp"
@@ -66,18 +66,20 @@ std::int64_t usual_size(const std::vector<Dim>& dims, std::size_t axis) {
 
 class Generator {
  public:
-  Generator(std::span<const ValueSpec> inputs, const Recipe& recipe) : recipe_(recipe) {
+  Generator(std::span<const ValueSpec> inputs, const Recipe& recipe) : recipe_(recipe), given_(recipe.given) {
+    std::map<std::string_view, const ValueSpec*> by_name;
     for (const ValueSpec& input : inputs) {
-      const Value* given = recipe.given.find(input.name);
+      by_name.emplace(input.name, &input);
+      const Value* given = given_.find(input.name);
       if (given != nullptr && given->kind() == Kind::tensor) learn(input, given->shape());
     }
     for (const auto& [name, shape] : recipe.shapes) {
-      const auto input = std::ranges::find(inputs, name, &ValueSpec::name);
-      if (input == inputs.end()) {
+      const ValueSpec* input = by_name[name];
+      if (input == nullptr) {
         refuse(name, fmt::format("the model has no input named '{}'", name),
                text::suggest(name, names_of(inputs)));
       }
-      if (recipe.given.find(name) != nullptr) continue;
+      if (given_.find(name) != nullptr) continue;
       if (!fits(shaped_part(*input), shape)) {
         refuse(name, fmt::format("input '{}' must be {}, but the shape given for it is {}", name,
                                  to_string(*input), format_shape(shape)));
@@ -87,7 +89,7 @@ class Generator {
   }
 
   void add(const ValueSpec& input) {
-    const Value* given = recipe_.given.find(input.name);
+    const Value* given = given_.find(input.name);
     Noise noise(recipe_.seed, input.name);
     result_.values.add(input.name, given != nullptr ? *given : make(input, input, noise));
   }
@@ -152,6 +154,7 @@ class Generator {
   }
 
   const Recipe& recipe_;
+  ByName given_;
   std::map<std::string, std::int64_t> sizes_;  // of named dimensions
   Generated result_;
 };

@@ -23,13 +23,24 @@ def test_a_missing_value_in_one_column_does_not_vanish(tmp_path, text):
     assert "empty cell" in result.finding["summary"]
 
 
+def test_a_number_is_not_taken_for_the_name_of_its_input(tmp_path):
+    path = write_model(tmp_path / "m.onnx", 'g (float[n] "0") => (float[n] y) { y = Identity("0") }')
+    (tmp_path / "a.csv").write_text("0\n1\n2\n")
+    assert ortkit("run", path, "-i", tmp_path / "a.csv", "--format", "json").json == {"y": [0, 1, 2]}
+
+
 def test_an_empty_string_is_a_value(tmp_path):
     (tmp_path / "a.csv").write_text('a\n""\nb\n')
     assert run(identity(tmp_path, "string[n]"), "-i", tmp_path / "a.csv").json["outputs"][0]["shape"] == [3]
 
 
 @pytest.mark.parametrize(
-    ("text", "words"), [("1.5,2\n,\n3,4\n,\n", "without any value: 1"), ("0,5\n-1,25\n", "decimal commas")]
+    ("text", "words"),
+    [
+        ("1.5,2\n,\n3,4\n,\n", "without any value: 1"),
+        ("0,5\n-1,25\n", "decimal commas"),
+        ("weight\n0,5\n-1,25\n", "decimal commas"),
+    ],
 )
 def test_a_table_says_how_it_was_read(tmp_path, text, words):
     (tmp_path / "a.csv").write_text(text)

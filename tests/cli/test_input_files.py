@@ -72,6 +72,12 @@ def test_numbers_are_converted_with_a_note(tmp_path):
         ("f4", np.array(["1"]), "input-mismatch", "str[1]"),
         ("u1", "[1, 256]", "input-mismatch", "256"),
         ("f4", "[[1, 2], [3]]", "input-mismatch", "an array of 1"),
+        ("f4", "[[1], 2]", "input-mismatch", "2 in place of an array of 1"),
+        ("f4", "[[1], [[2]]]", "input-mismatch", "an array in place of the float32 at [1, 0]"),
+        ("f4", "[[], [1]]", "input-mismatch", "an array of 1 in place of an array of 0"),
+        ("f4", '{"x": [1]}', "input-mismatch", "an object"),
+        ("f4", '{"x": [1', "file-invalid", "not valid JSON"),
+        ("f4", "[1, NaN]", "file-invalid", "in quotes"),
         ("f4", "[1, 2", "file-invalid", "not valid JSON"),
         pytest.param("f4", "[" * 100000 + "]" * 100000, "limit-exceeded", "nesting is 100", id="deep"),
         ("f4", "", "file-invalid", "empty"),
@@ -140,6 +146,8 @@ def test_maps(tmp_path, keys, kind):
         assert values(model, "--input", saved(tmp_path / "x", content)) == {
             "y": [{str(keys[0]): 0, str(keys[1]): 0.5}]
         }
+    twice = f'{{"{keys[0]}": 1, "{keys[0]}": 2}}'
+    assert "twice" in refusal(model, "--input", saved(tmp_path / "x", twice))[1]
 
     output = ortkit("run", model, "--random", "--output", tmp_path / "out", "--json").json["outputs"][0]
     assert output["file"] == str(tmp_path / "out/y.json")

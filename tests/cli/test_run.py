@@ -52,10 +52,24 @@ def test_unnamed_files_fill_the_inputs_that_are_left(tmp_path):
     }
 
 
+def test_an_initializer_is_overridden_only_by_its_name(tmp_path):
+    text = "g (float x, float w) => (float y) <float w = {10}> { y = Mul(x, w) }"
+    path = write_model(tmp_path / "m.onnx", text)
+    two = saved(tmp_path / "two", "2")
+    np.savez(tmp_path / "named.npz", x=2.0, w=3.0)
+    np.savez(tmp_path / "ordered.npz", 2.0, 3.0)
+    assert values(path, "-i", two, "-i", f"w={two}") == {"y": 4}
+    assert values(path, "-i", tmp_path / "named.npz") == {"y": 6}
+    assert values(path, "-i", tmp_path / "ordered.npz") == {"y": 20}
+    assert "no input is left" in refusal(path, "-i", two, "-i", two)[1]
+    assert ortkit("verify", path, "--reference", path, "--random", "-i", f"w={two}").status == 0
+
+
 def test_a_folder_and_a_repeated_name_make_samples(tmp_path):
     for number in [10, 9]:
         saved(tmp_path / f"in/{number}.json", f"[{number}]")
-    saved(tmp_path / "in/.DS_Store", "x")
+    for hidden in [".DS_Store", "Thumbs.db"]:
+        saved(tmp_path / "in" / hidden, "x")
     saved(tmp_path / "two", "[2]")
     arguments = ["-i", "a=in", "-i", "a=two", "-i", "b=two", "-o", "out", "--format", "json", "--json"]
     report = ortkit("run", SUM, *arguments, cwd=tmp_path).json

@@ -94,6 +94,7 @@ def test_tables(tmp_path, content):
     ("content", "words"),
     [
         ("1,2,3\n4,5", "line 2 has 2 values"),
+        ('sep=,\r\n"a\nb",c,d\r\r1,2,3\r\n4,5,+-6', "line 6 has '+-6'"),
         ("1,2,3\n4,,6", "line 2 has an empty cell"),
         ("1,x,3\n4,5,6", "line 1 has 'x'"),
         ("#DIV/0!,2,3\n4,5,6", "line 1 has '#DIV/0!'"),

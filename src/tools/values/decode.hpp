@@ -2,31 +2,50 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
+#include "formats/csv.hpp"
+#include "formats/npz.hpp"
 #include "ortkit/value.hpp"
 #include "platform/file.hpp"
 #include "tools/values/reading.hpp"
 
-/// Which format a file is in. Errors from here do not name the file.
 namespace ortkit::tools {
 
-/// One value to be read from one file.
-struct Request {
-  const std::filesystem::path& file;
-  const platform::FileBytes& content;
-  const ValueSpec& spec;
-  const Reading& reading;
-  const Notes& note;  ///< Not empty.
+/// A file in whichever format it has. An archive's directory or a table is parsed once, however many inputs
+/// it gives. Errors from here do not name the file.
+class Decoder {
+ public:
+  /// `inputs` are those that may be asked for. It borrows them and `content`.
+  Decoder(const std::filesystem::path& file, const platform::FileBytes& content,
+          std::span<const ValueSpec> inputs);
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+
+  Contents contents();
+  /// `note` is not empty.
+  Value value(const ValueSpec& spec, const Reading& reading, const Notes& note);
+
+ private:
+  enum class Format { npy, npz, picture, wav, raw, json, table, protobuf };
+
+  Format recognise();
+  Value from_archive(const ValueSpec& spec, const Reading& reading) const;
+  Value from_table(const ValueSpec& spec, const Reading& reading, const Notes& note);
+  void parse_table(bool blanks_delimit);
+
+  std::string extension_;
+  const platform::FileBytes& content_;
+  std::span<const ValueSpec> inputs_;
+  std::string converted_;
+  std::string_view text_;
+  Format format_;
+  std::optional<formats::NpzReader> archive_;
+  std::optional<formats::Table> table_;
+  std::map<std::string, formats::Column> columns_;
 };
-
-Value decode(const Request& request);
-
-/// The inputs that a file holds by name, as arrays of a .npz file or columns of a table, each with its
-/// `Reading::member`.
-std::map<std::string, std::string> find_members(const std::filesystem::path& file,
-                                                std::span<const std::byte> bytes,
-                                                std::span<const ValueSpec> inputs);
 
 }  // namespace ortkit::tools

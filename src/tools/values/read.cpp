@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <map>
+#include <set>
 #include <string>
 #include <system_error>
 #include <utility>
 
 #include "base/text.hpp"
+#include "formats/invalid.hpp"
 #include "platform/file.hpp"
 #include "platform/filesystem.hpp"
 #include "tensor/dtype.hpp"
@@ -16,6 +19,14 @@
 
 namespace ortkit::tools {
 namespace {
+
+void check_keys(const Value& keys) {
+  std::set<std::string> seen;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (const auto [key, is_new] = seen.insert(tensor::format_element(keys, i)); !is_new)
+      formats::invalid(fmt::format("a map in it has the key {} twice", *key));
+  }
+}
 
 // `from` is set to the type that was converted, if one was.
 Value conform(const Value& value, const ValueSpec& spec, const std::string& input, DType& from) {
@@ -27,11 +38,49 @@ Value conform(const Value& value, const ValueSpec& spec, const std::string& inpu
     return tensor::convert(value, spec.dtype, input);
   }
   if (spec.inner.empty()) return value;
-  if (value.kind() == Kind::map)
+  if (value.kind() == Kind::map) {
+    check_keys(value.keys());
     return Value::map(value.keys(), conform(value.values(), spec.inner.front(), input, from));
+  }
   std::vector<Value> items;
   for (const Value& item : value.items()) items.push_back(conform(item, spec.inner.front(), input, from));
   return Value::sequence(std::move(items));
+}
+
+// NumPy has no bfloat16, so ONNX's own test data, among others, stores its bits as uint16.
+Value as_bits(const Value& value, const ValueSpec& spec, const Notes& note) {
+  if (spec.dtype != DType::bfloat16 || value.kind() != Kind::tensor || value.dtype() != DType::uint16)
+    return value;
+  note(fmt::format("'{}': took uint16 as the bits of bfloat16", spec.name));
+  return Value::view_bytes(DType::bfloat16, value.shape(), value.bytes()).clone();
+}
+
+Values read_each(const std::filesystem::path& file, std::span<const ValueSpec> specs,
+                 std::span<const Reading> readings, bool converts, const Notes& notes) {
+  const Notes note = [&](std::string_view line) {
+    if (notes) notes(line);
+  };
+  const platform::FileBytes content(file);
+  Values values;
+  try {
+    Decoder decoder(file, content, specs);
+    for (const ValueSpec& spec : specs) {
+      Value value = as_bits(decoder.value(spec, readings[values.size()], note), spec, note);
+      DType from = DType::undefined;
+      if (converts) value = conform(value, spec, spec.name, from);
+      if (from != DType::undefined)
+        note(fmt::format("input '{}': converted {} to {}", spec.name, to_string(from), to_string(spec)));
+      values.add(spec.name, std::move(value));
+    }
+  } catch (const Error& error) {
+    throw about_file(error, file, specs[values.size()].name);
+  }
+  return values;
+}
+
+// Windows hides its own by an attribute, which a copy elsewhere loses.
+bool is_hidden(const std::string& name) {
+  return name.starts_with('.') || text::lower(name) == "thumbs.db" || text::lower(name) == "desktop.ini";
 }
 
 // Each run of digits is padded to one width.
@@ -63,44 +112,24 @@ Error about_file(const Error& error, const std::filesystem::path& file, const st
   return Error(std::move(finding));
 }
 
-Value read_value(const std::filesystem::path& file, const ValueSpec& spec, const Notes& note,
-                 const Reading& reading) {
-  const platform::FileBytes content(file);
-  Value value;
-  try {
-    value = decode({file, content, spec, reading, note ? note : [](std::string_view) {}});
-  } catch (const Error& error) {
-    throw about_file(error, file, spec.name);
-  }
-  // NumPy has no bfloat16, so ONNX's own test data, among others, stores its bits as uint16.
-  if (spec.dtype == DType::bfloat16 && value.kind() == Kind::tensor && value.dtype() == DType::uint16) {
-    if (note) note(fmt::format("'{}': took uint16 as the bits of bfloat16", spec.name));
-    return Value::view_bytes(DType::bfloat16, value.shape(), value.bytes()).clone();
-  }
-  return value;
+Value read_value(const std::filesystem::path& file, const ValueSpec& spec, const Notes& note) {
+  return read_each(file, {&spec, 1}, std::array<Reading, 1>(), false, note)[0];
 }
 
-Value read_input(const std::filesystem::path& file, const ValueSpec& input, const Notes& note,
-                 const Reading& reading) {
-  Value value = read_value(file, input, note, reading);
-  DType from = DType::undefined;
-  try {
-    value = conform(value, input, input.name, from);
-  } catch (const Error& error) {
-    throw about_file(error, file);
-  }
-  if (from != DType::undefined && note) {
-    note(fmt::format("input '{}': converted {} to {}", input.name, to_string(from), to_string(input)));
-  }
-  return value;
+Value read_input(const std::filesystem::path& file, const ValueSpec& input, const Notes& note) {
+  return read_inputs(file, {&input, 1}, std::array<Reading, 1>(), note)[0];
 }
 
-std::map<std::string, std::string> inputs_in(const std::filesystem::path& file,
-                                             std::span<const ValueSpec> inputs) {
-  if (std::error_code ignored; !fs::is_regular_file(file, ignored)) return {};  // a pipe reads only once
+Values read_inputs(const std::filesystem::path& file, std::span<const ValueSpec> inputs,
+                   std::span<const Reading> readings, const Notes& note) {
+  return read_each(file, inputs, readings, true, note);
+}
+
+Contents inputs_in(const std::filesystem::path& file, std::span<const ValueSpec> inputs) {
+  if (std::error_code ignored; !fs::is_regular_file(file, ignored)) return {};
   const platform::FileBytes content(file);
   try {
-    return find_members(file, content.bytes(), inputs);
+    return Decoder(file, content, inputs).contents();
   } catch (const Error& error) {
     throw about_file(error, file);
   }
@@ -111,7 +140,7 @@ std::vector<std::filesystem::path> list_folder(const std::filesystem::path& fold
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != end(entry); entry.increment(error)) {
     const std::string name = text::utf8(entry->path().filename());
-    if (!name.starts_with('.')) sorted[{natural_key(name), name}] = entry->path();
+    if (!is_hidden(name)) sorted[{natural_key(name), name}] = entry->path();
   }
   if (error) {
     throw Error(

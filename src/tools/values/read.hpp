@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,17 +13,17 @@ namespace ortkit::tools {
 
 /// Reads a file, recognised by its content, as the kind of value that `spec` declares. Where the format has
 /// element types, they are the file's. Throws `file-invalid` or `input-mismatch`, naming the file.
-Value read_value(const std::filesystem::path& file, const ValueSpec& spec, const Notes& note = {},
-                 const Reading& reading = {});
+Value read_value(const std::filesystem::path& file, const ValueSpec& spec, const Notes& note = {});
 
 /// The same, with numbers converted to the input's type where that harms none of them.
-Value read_input(const std::filesystem::path& file, const ValueSpec& input, const Notes& note = {},
-                 const Reading& reading = {});
+Value read_input(const std::filesystem::path& file, const ValueSpec& input, const Notes& note = {});
 
-/// The inputs that a file holds by name, as arrays of a .npz file or columns of a table, each with its
-/// `Reading::member`.
-std::map<std::string, std::string> inputs_in(const std::filesystem::path& file,
-                                             std::span<const ValueSpec> inputs);
+/// The same for any number of inputs from one reading of the file, each with its entry in `readings`.
+Values read_inputs(const std::filesystem::path& file, std::span<const ValueSpec> inputs,
+                   std::span<const Reading> readings, const Notes& note);
+
+/// Nothing for a pipe, which can be read only once.
+Contents inputs_in(const std::filesystem::path& file, std::span<const ValueSpec> inputs);
 
 /// A reader's error, with the name of the file that it was reading, and of the input if there is one.
 Error about_file(const Error& error, const std::filesystem::path& file, const std::string& input = {});

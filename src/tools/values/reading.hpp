@@ -2,9 +2,11 @@
 
 #include <array>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ortkit/image.hpp"
 #include "ortkit/spec.hpp"
@@ -31,6 +33,13 @@ struct Reading {
   std::string member{};  ///< The array to take from a .npz file, in place of the one named as the value.
   std::optional<Shape> shape{};  ///< Of raw bytes.
   Pixels pixels{};
+};
+
+/// What a file holds by name.
+struct Contents {
+  /// The inputs that have an array or a column in it, each with its `Reading::member`.
+  std::map<std::string, std::string> members{};
+  std::vector<std::string> arrays{};  ///< All those of a .npz file.
 };
 
 }  // namespace ortkit::tools

@@ -61,14 +61,14 @@ std::vector<Ranked> rank_row(const Value& scores, std::size_t start, std::size_t
 std::vector<std::string> read_labels(const std::filesystem::path& file) {
   const platform::FileBytes content(file);
   try {
-    const std::string decoded = formats::file_text(text::chars(content.bytes()));
-    if (text::trim(decoded).find_first_of("[{") == 0 && formats::is_json(decoded))
-      limit::check_json(decoded, "the JSON");
-    const auto document = nlohmann::json::parse(decoded, nullptr, false);
-    const bool is_json = document.is_structured();
+    std::string converted;
+    const std::string_view decoded = formats::file_text(text::chars(content.bytes()), converted);
+    const bool is_json = text::trim(decoded).find_first_of("[{") == 0 && formats::is_json(decoded);
+    if (is_json) limit::check_json(decoded, "the JSON");
     if (!is_json && text::lower(text::utf8(file.extension())) == ".json")
       formats::invalid("it is not a JSON array or object");
-    std::vector<std::string> labels = is_json ? json_labels(document) : formats::split_lines(decoded);
+    std::vector<std::string> labels =
+        is_json ? json_labels(nlohmann::json::parse(decoded)) : formats::split_lines(decoded);
     if (labels.empty()) formats::invalid("it has no labels");
     return labels;
   } catch (const Error& error) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <set>
 #include <system_error>
 
@@ -85,10 +86,11 @@ std::vector<std::string> file_stems(std::span<const std::string> names) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (plain_stem(names[i]) == names[i] && claim(names[i])) stems[i] = names[i];
   }
+  std::map<std::string, std::size_t> copies;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (!stems[i].empty()) continue;
     const std::string plain = stems[i] = plain_stem(names[i]);
-    for (int copy = 2; !claim(stems[i]); ++copy) stems[i] = fmt::format("{}-{}", plain, copy);
+    while (!claim(stems[i])) stems[i] = fmt::format("{}-{}", plain, ++copies[text::lower(plain)] + 1);
   }
   return stems;
 }

@@ -1,5 +1,6 @@
 #include "tools/verify/reference.hpp"
 
+#include "tensor/by_name.hpp"
 #include "tensor/dtype.hpp"
 #include "tensor/element.hpp"
 
@@ -25,14 +26,17 @@ SessionOptions reference_options(const SessionOptions& options) {
           .operator_libraries = options.operator_libraries};
 }
 
-Values adapt_inputs(const Values& values, std::span<const ValueSpec> inputs) {
+Values adapt_inputs(const Values& values, const Session& session) {
+  const tensor::ByName given(values);
   Values adapted;
-  for (const ValueSpec& input : inputs) {
-    const Value* value = values.find(input.name);
-    if (value == nullptr) continue;
-    adapted.add(input.name, differs_in_width(*value, input.dtype)
-                                ? tensor::convert(*value, input.dtype, input.name)
-                                : *value);
+  for (const std::vector<ValueSpec>* inputs : {&session.inputs(), &session.overridable()}) {
+    for (const ValueSpec& input : *inputs) {
+      const Value* value = given.find(input.name);
+      if (value == nullptr) continue;
+      adapted.add(input.name, differs_in_width(*value, input.dtype)
+                                  ? tensor::convert(*value, input.dtype, input.name)
+                                  : *value);
+    }
   }
   return adapted;
 }

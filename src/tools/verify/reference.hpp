@@ -1,8 +1,7 @@
 #pragma once
 
-#include <span>
-
 #include "ortkit/options.hpp"
+#include "ortkit/session.hpp"
 #include "ortkit/value.hpp"
 #include "tensor/compare.hpp"
 
@@ -14,8 +13,8 @@ namespace ortkit::tools {
 /// chooses.
 SessionOptions reference_options(const SessionOptions& options);
 
-/// Those of `values` that a model with these inputs takes, with floats at the width that it declares.
-Values adapt_inputs(const Values& values, std::span<const ValueSpec> inputs);
+/// Those of `values` that the model takes, with floats at the width that it declares.
+Values adapt_inputs(const Values& values, const Session& session);
 
 /// Like `tensor::compare`, but two float tensors of different widths are compared by value.
 tensor::Comparison compare_by_value(const Value& actual, const Value& reference,

@@ -124,9 +124,10 @@ Search find_divergence(const TracedModel& model, const TracedModel& reference, c
                        const std::function<void(std::size_t, std::size_t)>& progress) {
   std::vector<std::size_t> nodes = model.ancestry(outputs);
   // A Constant is a weight by another name, so the node that reads it is the one to report.
+  const std::set<std::string_view> suspects(outputs.begin(), outputs.end());
   std::erase_if(nodes, [&](std::size_t index) {
     const graph::Node& node = model.node(index);
-    return node.op == "Constant" && std::ranges::find_first_of(node.outputs, outputs) == node.outputs.end();
+    return node.op == "Constant" && !suspects.contains(node.outputs.front());
   });
   Searcher searcher(model, reference, outputs, tolerance);
   const std::size_t nodes_per_run = std::max(least_nodes_per_run, nodes.size() / most_runs + 1);

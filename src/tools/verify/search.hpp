@@ -22,8 +22,8 @@ struct Divergence {
   std::string output{};
   tensor::Comparison comparison{};
   tensor::Tolerance tolerance{};  ///< What `comparison` was made at.
-  std::vector<std::string>
-      changed_weights{};  ///< Its constant inputs that the reference has other values for.
+  /// Its constant inputs that the reference has other values for.
+  std::vector<std::string> changed_weights{};
 };
 
 struct Search {
@@ -32,8 +32,8 @@ struct Search {
   /// The first that differs at all, if that is an earlier one.
   std::optional<Divergence> differing{};
   std::size_t compared = 0;  ///< Nodes, up to the diverging one.
-  std::size_t unmatched =
-      0;  ///< Nodes passed over, because the reference has no value named as their outputs.
+  /// Nodes passed over, because the reference has no value named as their outputs.
+  std::size_t unmatched = 0;
   /// The suspect outputs agreed, so the search itself removed the cause: it keeps nodes from being fused.
   bool vanished = false;
 };

@@ -66,6 +66,8 @@ TracedModel::TracedModel(const std::filesystem::path& file, SessionOptions optio
       if (!output.empty()) producers_[output] = i;
     }
   }
+  for (std::size_t i = 0; i < model_.graph.initializers.size(); ++i)
+    initializers_[model_.graph.initializers[i].name] = i;
 }
 
 std::vector<std::size_t> TracedModel::ancestry(std::span<const std::string> values) const {
@@ -103,9 +105,8 @@ std::vector<std::size_t> TracedModel::ancestry(std::span<const std::string> valu
 
 std::optional<Value> TracedModel::weight(const std::string& name) const {
   const graph::Tensor* found = nullptr;
-  const std::vector<graph::Tensor>& initializers = model_.graph.initializers;
-  if (const auto at = std::ranges::find(initializers, name, &graph::Tensor::name); at != initializers.end()) {
-    found = &*at;
+  if (const auto at = initializers_.find(name); at != initializers_.end()) {
+    found = &model_.graph.initializers[at->second];
   } else if (computes(name) && node(producers_.at(name)).op == "Constant") {
     const graph::Attribute* value = graph::find_attribute(node(producers_.at(name)), "value");
     if (value != nullptr && !value->tensors.empty()) found = &value->tensors.front();
@@ -129,7 +130,7 @@ Values TracedModel::run(const Values& inputs, const std::vector<std::string>& va
                                      : graph::ValueInfo{.spec = {.name = name, .kind = Kind::none}});
   }
   const Session session = Session::from_bytes(text::bytes(graph::serialize(copy)), options_, data_folder_);
-  return session.run(adapt_inputs(inputs, session.inputs()), {.outputs = values});
+  return session.run(adapt_inputs(inputs, session), {.outputs = values});
 }
 
 }  // namespace ortkit::tools

@@ -37,6 +37,7 @@ class TracedModel {
   std::filesystem::path data_folder_;
   SessionOptions options_;
   std::map<std::string, std::size_t> producers_;
+  std::map<std::string, std::size_t> initializers_;
 };
 
 }  // namespace ortkit::tools
