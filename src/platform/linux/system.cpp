@@ -33,6 +33,17 @@ std::filesystem::path file_mapped_at(std::uintptr_t address) {
   return {};
 }
 
+// From a line such as "VmHWM:    1024 kB".
+std::optional<std::uint64_t> bytes_in(const char* file, std::string_view key) {
+  const std::string report = read_text(file).value_or("");
+  for (const std::string_view line : text::split(report, '\n')) {
+    if (!line.starts_with(key)) continue;
+    const std::string_view number = text::split(text::trim(line.substr(key.size())), ' ').front();
+    if (const auto kibibytes = text::parse<std::uint64_t>(number)) return *kibibytes * 1024;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::filesystem::path executable_path() {
@@ -55,25 +66,11 @@ std::filesystem::path module_path() {
 std::filesystem::path user_cache_folder() { return user_folder("XDG_CACHE_HOME", ".cache"); }
 std::filesystem::path user_data_folder() { return user_folder("XDG_DATA_HOME", ".local/share"); }
 
-std::optional<std::uint64_t> available_memory() {
-  const std::string report = read_text("/proc/meminfo").value_or("");
-  for (const std::string_view line : text::split(report, '\n')) {
-    if (!line.starts_with("MemAvailable:")) continue;
-    const auto kibibytes =
-        text::parse<std::uint64_t>(text::split(text::trim(line.substr(line.find(':') + 1)), ' ').front());
-    if (kibibytes) return *kibibytes * 1024;
-  }
-  return std::nullopt;
-}
+std::optional<std::uint64_t> available_memory() { return bytes_in("/proc/meminfo", "MemAvailable:"); }
 
 std::uint64_t peak_memory() {
   // getrusage also counts what the parent had resident when it started this process.
-  const std::string status = read_text("/proc/self/status").value_or("");
-  for (const std::string_view line : text::split(status, '\n')) {
-    if (!line.starts_with("VmHWM:")) continue;
-    if (const auto kib = text::parse<std::uint64_t>(text::split(text::trim(line.substr(6)), ' ').front()))
-      return *kib * 1024;
-  }
+  if (const std::optional<std::uint64_t> peak = bytes_in("/proc/self/status", "VmHWM:")) return *peak;
   rusage usage{};
   ::getrusage(RUSAGE_SELF, &usage);
   return static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;

@@ -21,6 +21,11 @@ bool is_terminal(Stream stream) {
 
 void reserve_output() {
   output_descriptor = ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  // The next file to be opened would take the number of a closed stream, and with it every message.
+  if (::fcntl(STDERR_FILENO, F_GETFD) < 0) {
+    const int nowhere = ::open("/dev/null", O_RDWR);
+    if (nowhere != STDERR_FILENO) ::dup2(nowhere, STDERR_FILENO);
+  }
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -35,6 +35,19 @@ std::filesystem::path temporary_beside(const std::filesystem::path& path) {
   return path.parent_path() / fmt::format(".ortkit-{:08x}{:08x}.tmp", random(), random());
 }
 
+[[noreturn]] void cannot_write(const std::filesystem::path& path, const std::string& reason) {
+  throw Error({.code = Code::output_failed,
+               .subject = text::utf8(path.filename()),
+               .summary = fmt::format("cannot write '{}': {}", text::utf8(path), reason)});
+}
+
+// Renaming a file over /dev/null or a pipe would destroy it. /dev/stdout is a link into /proc.
+bool is_stream(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_other(path, ignored) ||
+         std::filesystem::read_symlink(path, ignored).native().starts_with("/proc/");
+}
+
 }  // namespace
 
 FileBytes::FileBytes(const std::filesystem::path& path, Code code) {
@@ -79,6 +92,7 @@ std::optional<std::string> read_text(const std::filesystem::path& path) {
 }
 
 AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
+  if (is_stream(path_)) cannot_write(path_, "it is a device or a pipe, not a file");
 #ifdef O_TMPFILE
   // A file without a name vanishes even if the process is killed. Naming it later needs /proc.
   if (::access("/proc/self/fd", X_OK) == 0) {
@@ -121,11 +135,6 @@ void AtomicFile::commit(Existing existing) {
   temporary_.clear();
 }
 
-void AtomicFile::fail() const {
-  const std::string reason = last_error();
-  throw Error({.code = Code::output_failed,
-               .subject = text::utf8(path_.filename()),
-               .summary = fmt::format("cannot write '{}': {}", text::utf8(path_), reason)});
-}
+void AtomicFile::fail() const { cannot_write(path_, last_error()); }
 
 }  // namespace ortkit::platform

@@ -72,7 +72,9 @@ void rename(const path& from, const path& to, std::error_code& error) {
   const auto move = [&] {
     return ::MoveFileExW(system_path(from).c_str(), system_path(to).c_str(), MOVEFILE_REPLACE_EXISTING);
   };
-  for (int attempt = 0; !succeeded(move(), error) && platform::wait_for_others(attempt);) ++attempt;
+  // A folder is denied while any file in it is open, and for good if another has its new name.
+  const bool is_free = !fs::exists(to, error);
+  for (int attempt = 0; !succeeded(move(), error) && platform::wait_for_others(attempt, is_free);) ++attempt;
 }
 
 bool remove(const path& file, std::error_code& error) {

@@ -163,7 +163,8 @@ directory_iterator::directory_iterator(const path& folder, std::error_code& erro
   }
   do {
     const std::wstring_view name = found.cFileName;
-    if (name != L"." && name != L"..") left_.emplace_back(folder / name);
+    if (name != L"." && name != L"..")
+      left_.emplace_back(folder / name, (found.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0);
   } while (::FindNextFileW(search, &found));
   if (::GetLastError() != ERROR_NO_MORE_FILES) error = system_error();
   ::FindClose(search);

@@ -10,8 +10,8 @@
 /// platform/filesystem.hpp to get them.
 namespace ortkit::fs {
 
-using namespace std::filesystem;  // NOLINT(google-build-using-namespace): for the types and the pure
-                                  // functions
+// For the types and the pure functions.
+using namespace std::filesystem;  // NOLINT(google-build-using-namespace)
 
 path absolute(const path& file, std::error_code& error);
 path canonical(const path& file, std::error_code& error);
@@ -63,11 +63,13 @@ inline bool create_directories(const path& folder) {
 // NOLINTBEGIN(readability-identifier-naming): the standard's names
 class directory_entry {
  public:
-  explicit directory_entry(fs::path file) : path_(std::move(file)) {}
+  directory_entry(fs::path file, bool is_folder) : path_(std::move(file)), is_folder_(is_folder) {}
   const fs::path& path() const { return path_; }
+  bool is_directory(std::error_code& /*error*/) const { return is_folder_; }
 
  private:
   fs::path path_;
+  bool is_folder_;
 };
 
 /// Lists the folder whole when it is made.

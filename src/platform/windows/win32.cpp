@@ -102,10 +102,14 @@ bool write_all(HANDLE file, std::span<const std::byte> bytes) {
   return true;
 }
 
-bool wait_for_others(int attempt) {
+bool wait_for_others(int attempt, bool denial_passes) {
+  constexpr int within_half_a_second = 9;
+  constexpr int within_ten_seconds = 28;
   const DWORD error = ::GetLastError();
-  if (attempt > 8 || (error != ERROR_SHARING_VIOLATION && error != ERROR_ACCESS_DENIED)) return false;
-  ::Sleep(DWORD{1} << attempt);
+  if (error != ERROR_SHARING_VIOLATION && error != ERROR_ACCESS_DENIED) return false;
+  const bool passes = error == ERROR_SHARING_VIOLATION || denial_passes;
+  if (attempt >= (passes ? within_ten_seconds : within_half_a_second)) return false;
+  ::Sleep(DWORD{1} << std::min(attempt, within_half_a_second));
   return true;
 }
 

@@ -80,7 +80,8 @@ std::filesystem::path path_of_module(HMODULE module);
 bool write_all(HANDLE file, std::span<const std::byte> bytes);
 
 /// Whether to try again after the last error, having waited a little: virus scanners and indexers hold new
-/// files for a moment. It gives up after about half a second.
-bool wait_for_others(int attempt);
+/// files for a while. It gives up after about ten seconds. "Access is denied" can also be for good, so it
+/// gets half a second unless `denial_passes`.
+bool wait_for_others(int attempt, bool denial_passes = false);
 
 }  // namespace ortkit::platform
