@@ -45,6 +45,9 @@ struct Rule {
   std::string_view subject;
   std::vector<Cause> causes;  ///< Several where the text cannot tell them apart, the likeliest first.
   std::string_view doctor = "{doctor}";  ///< The command that tells them apart.
+  /// The first cause's steps name a desktop's driver, tools or wheels. Our own errors on a Jetson have
+  /// others.
+  bool for_desktops = false;
 };
 
 /// The table, in parts.

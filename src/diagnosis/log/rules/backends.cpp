@@ -132,7 +132,6 @@ std::vector<Rule> backend_rules() {
                     "Unable to compute the prediction using", "Error executing model: ... CoreML",
                     "Error computing NN outputs", "Failed to build the model execution plan",
                     "Error in dynamically resizing for sequence length",
-
                     "has a dynamic shape ... but the runtime shape ... has zero elements"},
        .subject = "coreml",
        .causes = {{Code::model_rejected,

@@ -96,7 +96,8 @@ std::vector<Rule> library_rules() {
              "{library} was not found: it comes with the NVIDIA driver, never with the CUDA toolkit or pip",
              {"in a container, install the NVIDIA Container Toolkit on the host and start it with --gpus all "
               "(on a Jetson, --runtime nvidia)",
-              "otherwise install the NVIDIA driver, and check it with nvidia-smi"}}}},
+              "otherwise install the NVIDIA driver, and check it with nvidia-smi"}}},
+       .for_desktops = true},
 
       {.name = "provider-absent",
        .patterns = absent + Texts{"Error loading {/library} which is missing"},
@@ -236,7 +237,8 @@ std::vector<Rule> library_rules() {
              "only another major version than {product} is installed, and none stands in for another",
              {"install {product} beside it, or take a build of the program for the version that you have",
               "do not rename or link the other version's file: it will not load, or will crash"}},
-            off_path}},
+            off_path},
+       .for_desktops = true},
 
       {.name = "other-library-absent",
        .patterns = absent,
@@ -267,6 +269,16 @@ std::vector<Rule> library_rules() {
                    "a dependency is installed where the loader does not look",
                    {"add its folder to {search_path}"}}},
        .doctor = "ortkit doctor --library {$path}"},
+
+      {.name = "dll-absent-at-start",
+       .patterns = {"STATUS_DLL_NOT_FOUND", "(0xC0000135)", "exit status 0xC0000135", "code -1073741515",
+                    "code 3221225781"},
+       .depth = Depth::wrapper,
+       .subject = "a DLL",
+       .causes =
+           {{Code::library_missing,
+             "the program did not start (status 0xC0000135), because a DLL that it imports was not found",
+             {"this names the DLL: ortkit doctor --library PROGRAM"}}}},
 
       {.name = "cudnn-part-absent",
        .patterns = {"Exception thrown at ... (cudnn", "Unhandled exception at ... (cudnn",

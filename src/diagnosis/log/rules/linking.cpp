@@ -43,6 +43,8 @@ std::vector<Rule> linking_rules() {
       "Symbol not found: {symbol}",
       "cannot locate symbol {symbol} referenced by {/library}",
       "procedure entry point {symbol} could not be located in the dynamic link library {/library}",
+      "The ordinal {symbol} could not be located in the dynamic link library {/library}",
+      "无法定位程序输入点 {symbol} 于动态链接库 {/library}",
       "Unable to find an entry point named {symbol} in DLL {library}",
       "Unable to find an entry point named {symbol} in shared library {library}",
       "Could not load symbol {symbol} from {/library}",
@@ -97,6 +99,17 @@ std::vector<Rule> linking_rules() {
            {{Code::runtime_not_found,
              "the program was not linked with ONNX Runtime, so {symbol} is undefined",
              {"add -lonnxruntime (or onnxruntime.lib) after the object files, for the same architecture"}}}},
+
+      {.name = "runtime-not-found-by-build",
+       .patterns = {"cannot find -lonnxruntime", "library not found for -lonnxruntime",
+                    "library 'onnxruntime' not found", "cannot open input file 'onnxruntime.lib",
+                    "cannot open file 'onnxruntime.lib", "onnxruntime_{header}.h: No such file",
+                    "onnxruntime_{header}.h' file not found"},
+       .subject = "onnxruntime",
+       .causes = {{Code::runtime_not_found,
+                   "the compiler or the linker did not find ONNX Runtime's files",
+                   {"unpack ONNX Runtime's archive for this system, and name its include and lib folders "
+                    "with -I and -L; pip's package has neither headers nor a name to link"}}}},
 
       {.name = "runtime-symbol-absent",
        .patterns = undefined,
@@ -188,7 +201,8 @@ std::vector<Rule> linking_rules() {
        .causes = {{Code::library_version,
                    "the file loaded as {library} is another major version under that name",
                    {"remove the link or the renamed copy, and install {product|the right version}[[: pip "
-                    "install {pip}]]"}}}},
+                    "install {pip}]]"}}},
+       .for_desktops = true},
 
       {.name = "procedure-absent",
        .patterns = {"[WinError 127] ... Error loading {/library} or one of its dependencies",
@@ -204,6 +218,16 @@ std::vector<Rule> linking_rules() {
                    "{library}[[, of {product},]] did not load (error 127): a DLL that it imports was found "
                    "in another version, which lacks a function",
                    one_copy}}},
+
+      {.name = "procedure-absent-at-start",
+       .patterns = {"STATUS_ENTRYPOINT_NOT_FOUND", "(0xC0000139)", "exit status 0xC0000139",
+                    "code -1073741511", "code 3221225785"},
+       .depth = Depth::wrapper,
+       .subject = "a DLL",
+       .causes = {{Code::library_mixed,
+                   "the program did not start (status 0xC0000139), because a DLL that it imports was found "
+                   "in another version, which lacks a function",
+                   {"this names the DLL, and its other copies: ortkit doctor --library PROGRAM"}}}},
 
       {.name = "cudnn-mixed",
        .patterns = {"CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH", "CUDNN_STATUS_VERSION_MISMATCH",
@@ -235,6 +259,9 @@ std::vector<Rule> linking_rules() {
                     "BadImageFormatException",
                     "HRESULT: 0x8007000B",
                     "(0x8007000B)",
+                    "(0xC000007B)",
+                    "STATUS_INVALID_IMAGE_FORMAT",
+                    "library machine type {have} conflicts with target machine type {need}",
                     "dlopen failed: {/library} is 32-bit instead",
                     "dlopen failed: {/library} is 64-bit instead",
                     "dlopen failed: {/library} is for EM_",
@@ -265,7 +292,8 @@ std::vector<Rule> linking_rules() {
       {.name = "not-a-library",
        .patterns = {"{/library}: invalid ELF header", "{/library}: file too short",
                     "{/library}' (not a mach-o file", "{/library}: ELF load command ... not ... aligned",
-                    "{/library}: file format not recognized"},
+                    "{/library}: file format not recognized",
+                    "{/library} is either not designed to run on Windows"},
        .subject = "{library}",
        .causes = {{Code::library_invalid,
                    "{library} is not a library for this system: it is cut short, for another system, or a "
@@ -275,12 +303,17 @@ std::vector<Rule> linking_rules() {
 
       {.name = "library-forbidden",
        .patterns = {"{/library}: failed to map segment from shared object", "{/library}' (code signature",
-                    "code signature in ({/library}) not valid"},
+                    "code signature in ({/library}) not valid",
+                    "LoadLibrary failed with error 5 ... when trying to load {/library}",
+                    "importing {library}: Access is denied",
+                    "importing {library}: An Application Control policy has blocked"},
        .subject = "{library}",
        .causes = {{Code::library_invalid,
                    "the system would not map {library}",
                    {"on Linux, move it off a file system mounted noexec (often /tmp), and check ulimit -v",
-                    "on macOS, sign it, or remove the quarantine: xattr -d com.apple.quarantine {$path}"}}}},
+                    "on macOS, sign it, or remove the quarantine: xattr -d com.apple.quarantine {$path}",
+                    "on Windows, check the file's permissions, the virus scanner and any application control "
+                    "policy"}}}},
 
       {.name = "initialisation-failed",
        .patterns = {"(DLL) initialization routine failed", "动态链接库(DLL)初始化例程失败", "[WinError 1114]",
@@ -334,6 +367,15 @@ std::vector<Rule> linking_rules() {
                    "the model's StringNormalizer needs the locale {locale}, which this system does not have",
                    {"install the locales package, and run: locale-gen {$locale}",
                     "or convert the model again with the option locale=C.UTF-8"}}}},
+
+      {.name = "processors-unreadable",
+       .patterns = {"Error in cpuinfo: failed to parse"},
+       .near = {"terminate called", "DefaultLogger"},
+       .subject = "/sys/devices/system/cpu",
+       .causes = {{Code::system_runtime,
+                   "ONNX Runtime ended the process because it could not read the list of processors, which "
+                   "sandboxes such as AWS Lambda on Arm hide",
+                   {"try the newest ONNX Runtime, or run where /sys/devices/system/cpu can be read"}}}},
 
       {.name = "numpy-abi",
        .patterns = {"compiled using NumPy 1.x cannot be run in", "_ARRAY_API not found",

@@ -16,6 +16,8 @@ inline Texts library_absent() {
       "{/library}: Ne peut ouvrir le fichier d'objet partagé",
       "{/library}: no se puede abrir el fichero del objeto compartido",
       "{/library}: невозможно открыть разделяемый объектный файл",
+      "{/library}: impossibile aprire il file oggetto condiviso",
+      "{/library}: não é possível abrir arquivo compartilhado",
       "Error loading shared library {/library}: No such file",
       "Library not loaded: {/library}",
       "dlopen failed: library {/library} not found",
@@ -25,11 +27,12 @@ inline Texts library_absent() {
       "cannot proceed because {/library} was not found",
       "start because {/library} is missing",
       "由于找不到{/library}，无法继续",
+      "fortgesetzt werden, da {/library} nicht gefunden wurde",
       "Could not locate {/library}. Please make sure",
       "Could not load library {/library}. Error code 126",
       "Could not load dynamic library {/library}; dlerror: ... not found",
       "Unable to load any of {{{/library},",
-
+      "nvrtc: error: failed to open {/library}",
       "Unable to open library: {/library}",
       "Unable to load library: {/library}",
       "Could not find: {/library}. Is it on your PATH",
@@ -81,6 +84,10 @@ inline Texts file_absent() {
       "file not found: {/path}",
       "No such file or directory: {/path}",
       "No such file or directory [{/path}]",
+      "no such file or directory, open {/path}",
+      "{/path} (No such file or directory)",
+      "FileNotFoundException: {/path}",
+      "Permission denied: {/path}",
       "FileNotFoundError: ...: {/path}",
       "Could not find file {/path}",
       "Could not open file {/path}",
@@ -102,8 +109,7 @@ inline Texts running_node() {
 }
 
 inline constexpr std::string_view one_package =
-    "keep one package, since they overwrite each other: pip uninstall -y onnxruntime onnxruntime-gpu, then "
-    "pip "
-    "install {package|onnxruntime-gpu}";
+    "keep one package, since they overwrite each other: pip uninstall -y onnxruntime onnxruntime-gpu, "
+    "then pip install {package|onnxruntime-gpu}";
 
 }  // namespace ortkit::diagnosis::log

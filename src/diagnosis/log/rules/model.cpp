@@ -86,11 +86,11 @@ std::vector<Rule> model_rules() {
                     "Protobuf decoding consumed too few bytes", "DecodeError: Error parsing message",
                     "Error parsing message with type 'onnx.", "DecodeError: Truncated message",
                     "DecodeError: Wrong wire type", "DecodeError: Unexpected end-group tag",
-
-                    "ModelProto does not have a graph", "No graph was found in the protobuf",
-                    "Missing opset in the model", "Missing model IR version",
-                    "model does not have an ir_version set", "ORT model verification failed",
-                    "Invalid ORT format model", "Fail to parse program_desc from binary string",
+                    "Error parsing text-format onnx2trt_onnx.ModelProto", "ModelProto does not have a graph",
+                    "No graph was found in the protobuf", "Missing opset in the model",
+                    "Missing model IR version", "model does not have an ir_version set",
+                    "ORT model verification failed", "Invalid ORT format model",
+                    "Fail to parse program_desc from binary string",
                     "Failed to parse program_desc from binary string"},
        .details = which_model,
        .subject = "{file|the model}",
@@ -195,6 +195,14 @@ std::vector<Rule> model_rules() {
                    {"export it again, with a newer exporter; a float16 conversion, a quantiser or an edit by "
                     "hand is the usual source",
                     "find the fault: onnx.checker.check_model(path, full_check=True)"}}}},
+
+      {.name = "model-did-not-load",
+       .patterns = {"Load model from {/path} failed:{*why}", "checker.ValidationError: {*why}"},
+       .depth = Depth::wrapper,
+       .subject = "{file|the model}",
+       .causes = {{Code::model_invalid,
+                   "{file|the model} was refused as it was read[[: {why}]]",
+                   {"see what is wrong with it: ortkit inspect {$path|MODEL}"}}}},
   };
 }
 

@@ -105,7 +105,8 @@ std::vector<Rule> run_rules() {
 
       {.name = "crashed",
        .patterns = {"Segmentation fault", "EXCEPTION_ACCESS_VIOLATION", "AccessViolationException",
-                    "signal SIGSEGV", "SIGSEGV (", "fatal exception: access violation"},
+                    "signal SIGSEGV", "SIGSEGV (", "fatal exception: access violation", "(0xC0000005)",
+                    "code: 0xC0000005", "STATUS_ACCESS_VIOLATION"},
        .near = {"onnxruntime", "paddle", "nvinfer"},
        .depth = Depth::wrapper,
        .subject = "the runtime",

@@ -110,7 +110,8 @@ std::vector<Rule> runtime_rules() {
                    "the ONNX Runtime in use was built without {provider}ExecutionProvider, so installing "
                    "drivers or libraries cannot help",
                    {"install {package} in place of the present package", one_package}},
-                  overwritten}},
+                  overwritten},
+       .for_desktops = true},
 
       {.name = "provider-not-built",
        .patterns = {"{provider} execution provider is not enabled in this build",
