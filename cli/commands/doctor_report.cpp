@@ -74,11 +74,8 @@ void report_gpus(const Examination& examination, Report& report) {
   }
 }
 
-// A damaged bundle fails the examination even if every backend ran: the next model may need what was lost.
-std::vector<Finding> report_bundles(const Examination& examination, std::set<std::string>& shown,
-                                    Report& report) {
+void report_bundles(const Examination& examination, std::set<std::string>& shown, Report& report) {
   Json& list = report.fields["bundles"] = Json::array();
-  std::vector<Finding> all;
   for (const auto& [folder, manifest, verdict] : examination.bundles) {
     list.push_back({{"folder", text::utf8(folder)},
                     {"status", verdict.findings.empty() ? "ok" : "failed"},
@@ -92,12 +89,8 @@ std::vector<Finding> report_bundles(const Examination& examination, std::set<std
                 verdict.findings.empty() ? "its libraries match the manifest" : paint("damaged", Style::red));
     report.text += render(verdict.findings);
     report_notes(verdict.notes, report);
-    for (const Finding& finding : verdict.findings) {
-      shown.insert(key_of(finding));
-      all.push_back(finding);
-    }
+    for (const Finding& finding : verdict.findings) shown.insert(key_of(finding));
   }
-  return all;
 }
 
 Json health_json(const BackendHealth& health) {
@@ -209,16 +202,17 @@ void report_examination(const Examination& examination, bool asked, Report& repo
   report_gpus(examination, report);
   report_runtimes(examination, report);
   std::set<std::string> shown;
-  const std::vector<Finding> damage = report_bundles(examination, shown, report);
+  report_bundles(examination, shown, report);
 
   Json& list = report.fields["backends"] = Json::array();
   std::vector<std::vector<std::string>> rows{{"backend", "status", ""}};
-  std::vector<Finding> decisive;
+  diagnosis::machine::Verdict decisive;
   for (const BackendHealth& health : examination.backends) {
     list.push_back(health_json(health));
     rows.push_back({health.backend, std::string(name_of(health.status)), in_brief(health)});
-    if (decisive.empty() && health.status != BackendHealth::Status::ok && (asked || health.backend == "cpu"))
-      decisive = health.verdict.findings;
+    if (decisive.findings.empty() && health.status != BackendHealth::Status::ok &&
+        (asked || health.backend == "cpu"))
+      decisive = health.verdict;
   }
   report.line("");
   report.table(rows);
@@ -231,11 +225,10 @@ void report_examination(const Examination& examination, bool asked, Report& repo
     abridged |= absent;
   }
   if (abridged) report.line("\nFor how to get a backend that is not built: ortkit doctor --backend NAME");
-  std::erase_if(decisive, [&](const Finding& finding) {
-    return std::ranges::count(damage, finding.subject, &Finding::subject) > 0;
-  });
-  decisive.insert(decisive.begin(), damage.begin(), damage.end());
-  conclude_with(std::move(decisive), report);
+  // A damaged bundle fails the examination even if every backend ran: the next model may need what was lost.
+  for (auto bundle = examination.bundles.rbegin(); bundle != examination.bundles.rend(); ++bundle)
+    put_first(*bundle, decisive);
+  conclude_with(std::move(decisive.findings), report);
 }
 
 void report_library(const std::filesystem::path& file, const diagnosis::machine::LibraryVerdict& result,

@@ -17,9 +17,11 @@ struct Stem {
   std::optional<int> lag = 0;
 };
 
+constexpr std::string_view provider_stem = "onnxruntime_providers_*";
+
 // The first match counts.
 constexpr Stem stems[] = {
-    {"onnxruntime_providers_*", Family::provider},
+    {provider_stem, Family::provider},
     {"onnxruntime", Family::runtime},
     {"onnxruntime4j_jni", Family::runtime},
     {"onnxruntime_pybind11_state*", Family::runtime},
@@ -45,8 +47,20 @@ constexpr Stem stems[] = {
     {"nvparsers", Family::tensorrt},
     {"openvino*", Family::openvino},
     {"amdhip*", Family::rocm},
-    {"hip*", Family::rocm},
-    {"roc*", Family::rocm},
+    {"hipblas*", Family::rocm},
+    {"hipfft*", Family::rocm},
+    {"hiprand", Family::rocm},
+    {"hiprtc*", Family::rocm},
+    {"hipsolver", Family::rocm},
+    {"hipsparse*", Family::rocm},
+    {"rocblas", Family::rocm},
+    {"rocfft*", Family::rocm},
+    {"rocm*", Family::rocm},
+    {"rocprof*", Family::rocm},
+    {"rocrand", Family::rocm},
+    {"rocsolver", Family::rocm},
+    {"rocsparse", Family::rocm},
+    {"roct*", Family::rocm},
     {"miopen", Family::rocm},
     {"migraphx*", Family::rocm},
     {"directml", Family::directml},
@@ -114,6 +128,10 @@ LibraryName identify_library(std::string_view name) {
     library.release = release_of(*known, library.number);
   }
   return library;
+}
+
+std::string provider_of(const LibraryName& library) {
+  return library.family == Family::provider ? library.stem.substr(provider_stem.size() - 1) : "";
 }
 
 std::string product_of(const LibraryName& library) {

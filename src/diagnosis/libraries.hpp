@@ -22,6 +22,11 @@ enum class Family {
   system,  ///< The C and C++ runtimes.
 };
 
+/// NVIDIA's libraries that an application can bring along, as it cannot the driver.
+constexpr bool is_nvidia_sdk(Family family) {
+  return family == Family::cuda || family == Family::cudnn || family == Family::tensorrt;
+}
+
 struct LibraryName {
   Family family = Family::unknown;
   /// Lower case, without "lib", number or extension: "cublaslt" for libcublasLt.so.12 and cublasLt64_12.dll.
@@ -37,6 +42,9 @@ LibraryName identify_library(std::string_view name);
 
 /// The last part of a path from any platform.
 std::string_view file_name(std::string_view path);
+
+/// "cuda" for CUDA's provider library. Empty for a library that is no provider's.
+std::string provider_of(const LibraryName& library);
 
 /// "CUDA 12", "cuDNN 9", "TensorRT", "the NVIDIA driver". Empty for an unknown library.
 std::string product_of(const LibraryName& library);

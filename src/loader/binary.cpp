@@ -98,7 +98,7 @@ std::vector<std::string> find_strings(const Binary& binary, Extent extent,
           std::size_t last = at + part.size();
           while (first > 0 && at - first < margin && is_printable(bytes[first - 1])) --first;
           while (last < bytes.size() && last - at < margin && is_printable(bytes[last])) ++last;
-          found.emplace(bytes.substr(first, last - first));
+          if (found.size() < most_found) found.emplace(bytes.substr(first, last - first));
           at = last;
         }
       }

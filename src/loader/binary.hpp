@@ -50,8 +50,8 @@ struct Binary {
   bool is_program = false;
   std::string name{};  ///< Its soname or install name. May be empty.
   std::vector<Need> needs{};
-  std::vector<std::string>
-      rpath{};  ///< Unexpanded. Empty in ELF if there is a `runpath`, which overrides it.
+  /// Unexpanded. Empty in ELF if there is a `runpath`, which overrides it.
+  std::vector<std::string> rpath{};
   std::vector<std::string> runpath{};
   Version version{};   ///< PE's file version, or Mach-O's current version. Zero if absent.
   Extent constants{};  ///< Where its string literals are.
@@ -80,8 +80,8 @@ enum class Depth { links, symbols };
 Binary read_binary(const std::filesystem::path& path, Depth depth = Depth::links,
                    std::string_view architecture = {});
 
-/// The printable runs in `extent` that hold one of `parts`, each once. Only the first 64 MiB are read, and a
-/// file that can no longer be read has none.
+/// The printable runs in `extent` that hold one of `parts`, each once and 4,096 at most. Only the first
+/// 64 MiB are read, and a file that can no longer be read has none.
 std::vector<std::string> find_strings(const Binary& binary, Extent extent,
                                       const std::vector<std::string_view>& parts);
 

@@ -11,16 +11,11 @@
 #include "platform/windows.hpp"
 
 namespace ortkit::loader {
+namespace {
 
-Host Host::current() {
-  Host host = fresh();
-  host.program = platform::executable_path();
-  host.loaded = platform::loaded_libraries();
-  return host;
-}
-
-Host Host::fresh() {
-  Host host{.environment = platform::get_env, .data = platform::user_data_folder()};
+// The part of a host that cannot change while the process runs.
+Host own_platform() {
+  Host host{.environment = platform::get_env};
   if constexpr (platform::host_os == platform::Os::windows)
     host.root = platform::windows::folder().root_path();
   try {
@@ -33,6 +28,22 @@ Host Host::fresh() {
   } catch (const Error&) {
     host.architecture.clear();  // our own file is gone, so the library that is examined will stand for it
   }
+  return host;
+}
+
+}  // namespace
+
+Host Host::current() {
+  Host host = fresh();
+  host.program = platform::executable_path();
+  host.loaded = platform::loaded_libraries();
+  return host;
+}
+
+Host Host::fresh() {
+  static const Host& own = *new Host(own_platform());
+  Host host = own;
+  host.data = platform::user_data_folder();
   return host;
 }
 

@@ -8,24 +8,22 @@ namespace {
 
 // Windows takes these from System32 whatever lies beside a program: its KnownDLLs, and what they load.
 constexpr std::string_view known_dlls =
-    " advapi32 bcrypt bcryptprimitives cfgmgr32 combase comctl32 comdlg32 crypt32 gdi32 gdiplus imagehlp "
-    "imm32"
-    " kernel32 kernelbase msctf msvcrt normaliz nsi ntdll ole32 oleaut32 psapi rpcrt4 sechost setupapi shcore"
-    " shell32 shlwapi ucrtbase user32 wintrust wldap32 ws2_32 ";
+    " advapi32 bcrypt bcryptprimitives cfgmgr32 combase comctl32 comdlg32 crypt32 gdi32 gdiplus imagehlp"
+    " imm32 kernel32 kernelbase msctf msvcrt normaliz nsi ntdll ole32 oleaut32 psapi rpcrt4 sechost"
+    " setupapi shcore shell32 shlwapi ucrtbase user32 wintrust wldap32 ws2_32 ";
 
 // The rest of Windows 10, what a graphics driver adds, and the Visual C++ redistributable.
 constexpr std::string_view usual_dlls =
-    " authz avicap32 avifil32 avrt bluetoothapis cabinet credui cryptbase cryptui d2d1 d3d10 d3d11 d3d12 d3d9"
-    " d3dcompiler_47 dbgcore dbgeng dbghelp dcomp devobj dhcpcsvc dinput8 directml dnsapi dsound dwmapi "
-    "dwrite"
-    " dxcore dxgi dxva2 evr glu32 hid httpapi icu iphlpapi ksuser mf mfplat mfreadwrite mmdevapi mpr msacm32"
-    " mscoree msi msimg32 msvfw32 mswsock ncrypt netapi32 ntdsapi odbc32 oleacc oledlg opengl32 pdh powrprof"
-    " propsys rstrtmgr secur32 sspicli tdh uiautomationcore urlmon userenv usp10 uxtheme version wer wevtapi"
-    " windowscodecs winhttp wininet winmm winscard winspool winusb wlanapi wsock32 wtsapi32 xinput1_4 xmllite"
+    " authz avicap32 avifil32 avrt bluetoothapis cabinet credui cryptbase cryptui d2d1 d3d10 d3d11 d3d12"
+    " d3d9 d3dcompiler_47 dbgcore dbgeng dbghelp dcomp devobj dhcpcsvc dinput8 directml dnsapi dsound"
+    " dwmapi dwrite dxcore dxgi dxva2 evr glu32 hid httpapi icu iphlpapi ksuser mf mfplat mfreadwrite"
+    " mmdevapi mpr msacm32 mscoree msi msimg32 msvfw32 mswsock ncrypt netapi32 ntdsapi odbc32 oleacc"
+    " oledlg opengl32 pdh powrprof propsys rstrtmgr secur32 sspicli tdh uiautomationcore urlmon userenv"
+    " usp10 uxtheme version wer wevtapi windowscodecs winhttp wininet winmm winscard winspool winusb"
+    " wlanapi wsock32 wtsapi32 xinput1_4 xmllite"
     " nvapi64 nvcuda nvcuvid nvml opencl vulkan-1"
-    " concrt140 msvcp140 msvcp140_1 msvcp140_2 msvcp140_atomic_wait msvcp140_codecvt_ids vcomp140 "
-    "vcruntime140"
-    " vcruntime140_1 vcruntime140_threads ";
+    " concrt140 msvcp140 msvcp140_1 msvcp140_2 msvcp140_atomic_wait msvcp140_codecvt_ids vcomp140"
+    " vcruntime140 vcruntime140_1 vcruntime140_threads ";
 
 bool is_listed(std::string_view list, const std::string& name) {
   return text::contains(list, ' ' + text::lower(name.substr(0, name.rfind('.'))) + ' ');

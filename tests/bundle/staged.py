@@ -230,6 +230,13 @@ def test_cuda_for_windows_takes_the_runtime_dll_and_needs_no_zlibwapi(tmp_path):
     pe(tmp_path / "win/onnxruntime_providers_cuda.dll", imports={"cublas64_13.dll": []}, strings=opened)
     report = made(tmp_path / "out", "--runtime", cudnn.parent, "--backend", "cuda")
     assert libraries_of(report) == contents(tmp_path / "win") - {"cudart64_12.dll"}
+    for lost, advice in [
+        ("cublas64_13", '"nvidia-cublas==13.*", and name its folder with --search'),
+        ("onnxruntime_providers_cuda", '"onnxruntime-gpu[cuda,cudnn]", and name its folder with --runtime'),
+    ]:
+        (tmp_path / f"win/{lost}.dll").unlink()
+        result = bundle(tmp_path / "out", "--runtime", cudnn.parent, "--backend", "cuda")
+        assert result.finding["fix"] == [f"unpack a build for windows-x86_64, such as the wheel {advice}"]
 
 
 def test_a_wheels_record_gives_its_version_and_licence(tmp_path):

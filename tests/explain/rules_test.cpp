@@ -97,6 +97,8 @@ TEST(LibraryNames, TellTheProductAndItsRelease) {
       {"libcuda.so.1", "the NVIDIA driver"},
       {"libonnxruntime.1.17.3.dylib", "ONNX Runtime"},
       {"libGL.so.1", ""},
+      {"librocblas.so.4", "ROCm"},
+      {"librocksdb.so.8", ""},
   };
   for (const auto& [name, product] : names) EXPECT_EQ(product_of(identify_library(name)), product) << name;
   EXPECT_EQ(pip_requirement(identify_library("libcufft.so.11")), "nvidia-cufft-cu12");

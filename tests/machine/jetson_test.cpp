@@ -2,6 +2,7 @@
 
 #include "diagnosis/log/rule.hpp"
 #include "diagnosis/machine/system.hpp"
+#include "diagnosis/model/refusal.hpp"
 #include "machine/staged.hpp"
 
 namespace ortkit::diagnosis::machine {
@@ -126,13 +127,14 @@ TEST_F(StagedJetson, JetPack4HasNoRuntimeForItsGpu) {
 // A failed load takes its steps from these rules when the files show nothing.
 TEST_F(StagedJetson, NoRuleForLogsKeepsItsDesktopAdvice) {
   flash("36", "4.3");
-  std::vector<Finding> found;
+  const log::Facts facts{{"pip", "nvidia-cublas-cu12"}, {"product", "CUDA 12"}, {"search_path", "PATH"}};
   for (const log::Rule& rule : log::all_rules()) {
-    for (const log::Cause& cause : rule.causes)
-      found.push_back({.code = cause.code, .fix = {cause.fix.begin(), cause.fix.end()}});
+    if (rule.name.starts_with("python-")) continue;  // no message of the library's
+    expect_no_desktop_advice(
+        {likeliest({.rule = &rule, .facts = facts, .quote = std::string(rule.name)}, host)});
   }
-  suit_to_jetson(host, found);
-  expect_no_desktop_advice(found);
+  EXPECT_THAT(likeliest(log::read_log("CUDA failure 2: out of memory").at(0), host),
+              Says(Code::out_of_memory, "tegrastats"));
 }
 
 }  // namespace

@@ -28,6 +28,13 @@ TEST_F(StagedGpu, NoDriverIsNotAnOldDriver) {
 TEST_F(StagedGpu, WslTakesItsDriverFromWindows) {
   root.write("proc/sys/kernel/osrelease", "5.15.1-microsoft-standard-WSL2\n");
   EXPECT_THAT(findings(), ElementsAre(Says(Code::gpu_not_visible, "in Windows, and none inside WSL")));
+  add_library("1.1");
+  for (const int status : {100, 999}) {
+    setup.driver = DriverAnswer{.status = status};
+    EXPECT_THAT(findings(),
+                ElementsAre(testing::AllOf(Says(Code::gpu_not_visible, "nvidia-smi"),
+                                           testing::Not(Says(Code::gpu_not_visible, "modprobe")))));
+  }
 }
 
 TEST_F(StagedGpu, AContainerWithoutTheGpu) {

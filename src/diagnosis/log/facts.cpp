@@ -83,9 +83,7 @@ void derive_from_library(Facts& facts, const std::string& path) {
   if (library.stem.starts_with("cudnn_cnn") && library.release == 8 && name.ends_with(".dll")) {
     learn(facts, "remark", "where that file exists, it is its dependency zlibwapi.dll that is absent");
   }
-  constexpr std::string_view provider_stem = "onnxruntime_providers_";
-  if (library.family == Family::provider)
-    derive_from_provider(facts, library.stem.substr(provider_stem.size()));
+  derive_from_provider(facts, provider_of(library));
   const bool elf = text::contains(name, ".so");
   learn(facts, "search_path",
         elf                        ? "LD_LIBRARY_PATH"

@@ -37,6 +37,17 @@ bool is_the_systems(const fs::path& folder) {
   return multiarch || folder == "/usr/bin" || folder == "/usr/lib" || folder == "/usr/lib64";
 }
 
+// Sorted. The listing itself tells folders from files, so a file costs no further look.
+std::vector<fs::path> folders_in(const fs::path& home) {
+  std::vector<fs::path> folders;
+  std::error_code error;
+  for (fs::directory_iterator entry(home, error), end; !error && entry != end; entry.increment(error)) {
+    if (std::error_code ignored; entry->is_directory(ignored)) folders.push_back(entry->path());
+  }
+  std::ranges::sort(folders);
+  return folders;
+}
+
 std::optional<Finding> damage_to(const fs::path& folder, const Manifest::File& listed, bool read_whole) {
   const fs::path path = folder / text::path(listed.name);
   const auto damage = [&](Code code, const std::string& problem) {
@@ -73,11 +84,10 @@ std::optional<Finding> damage_to(const fs::path& folder, const Manifest::File& l
 // A runtime lists every provider that it was built with, and a bundle holds only those that were asked for.
 // Returns whether the finding is about another.
 bool blame_choice(const fs::path& folder, const Manifest& manifest, Finding& finding) {
-  constexpr std::string_view provider = "onnxruntime_providers_";
-  const std::string stem = identify_library(finding.subject).stem;
-  if (finding.code != Code::runtime_incomplete || !stem.starts_with(provider)) return false;
+  std::string provider = provider_of(identify_library(finding.subject));
+  if (finding.code != Code::runtime_incomplete || provider.empty()) return false;
   finding.code = Code::backend_not_built;
-  finding.subject = stem.substr(provider.size());
+  finding.subject = std::move(provider);
   finding.summary = fmt::format("the bundle '{}' was made for {}, and not for {}", text::utf8(folder),
                                 text::join(manifest.backends), finding.subject);
   finding.fix = {"make it again, with ortkit bundle --backend " + finding.subject};
@@ -100,7 +110,7 @@ std::vector<fs::path> shipped_bundles() {
     // To MinGW, a path on a network share is not absolute.
     if (!home.has_root_directory() || is_the_systems(home) || is_open_to_all(home)) continue;
     add_if_bundle(home, bundles);
-    for (const fs::path& entry : loader::entries_of(home)) add_if_bundle(entry, bundles);
+    for (const fs::path& folder : folders_in(home)) add_if_bundle(folder, bundles);
   }
   return bundles;
 }
@@ -159,7 +169,7 @@ void blame_bundle(const fs::path& folder, std::vector<Finding>& findings) {
     const auto listed = std::ranges::find_if(manifest.files, [&](const Manifest::File& file) {
       return text::lower(file.name) == text::lower(finding.subject) ||
              (finding.code == Code::backend_not_built &&
-              identify_library(file.name).stem.starts_with("onnxruntime_providers_" + finding.subject));
+              provider_of(identify_library(file.name)).starts_with(finding.subject));
     });
     if (listed == manifest.files.end()) {
       if (!blame_choice(folder, manifest, finding)) continue;

@@ -21,7 +21,7 @@ bool is_nvidia(const Setup& setup) { return setup.backend == "cuda" || setup.bac
 
 // A check that throws becomes a finding, and the findings before it stay.
 template <class Check>
-Verdict conclude(const loader::Host& host, const Check& check) {
+Verdict conclude(const Check& check) {
   Verdict verdict;
   try {
     check(verdict);
@@ -29,7 +29,6 @@ Verdict conclude(const loader::Host& host, const Check& check) {
     std::ranges::copy(error.findings(), std::back_inserter(verdict.findings));
   }
   sort_findings(verdict.findings);
-  suit_to_jetson(host, verdict.findings);
   return verdict;
 }
 
@@ -169,9 +168,18 @@ void add_c_library(loader::Host& host) {
 
 }  // namespace
 
+void add_new(std::vector<Finding> more, std::vector<Finding>& findings) {
+  for (Finding& finding : more) {
+    const auto same = [&](const Finding& other) {
+      return other.code == finding.code && other.subject == finding.subject;
+    };
+    if (std::ranges::none_of(findings, same)) findings.push_back(std::move(finding));
+  }
+}
+
 Verdict check_runtime(const loader::Host& host, const Setup& setup) {
-  return conclude(host, [&](Verdict& verdict) {
-    add_if(check_wheels(setup.runtime), verdict);
+  return conclude([&](Verdict& verdict) {
+    add_if(check_wheels(setup.runtime, host), verdict);
     const Survey found = survey(host, runtime_request(setup), loader::Depth::symbols);
     const loader::Node& core = found.tree.nodes[found.tree.roots.back()];
     const std::optional<loader::Version> release = runtime_release(*core.binary);
@@ -189,7 +197,8 @@ Verdict check_runtime(const loader::Host& host, const Setup& setup) {
            .summary = fmt::format("ONNX Runtime {} is too old: ortkit needs 1.{} or later",
                                   loader::to_string(*release), oldest_runtime),
            .evidence = {text::utf8(core.path)},
-           .fix = {"pip install --upgrade onnxruntime",
+           .fix = {host.native ? "pip install --upgrade onnxruntime"
+                               : unpack_step(host, "onnxruntime", "--runtime"),
                    "name a newer library with --runtime or ORT_DYLIB_PATH"}});
     }
     check_links(host, found, "cpu", verdict);
@@ -200,7 +209,7 @@ Verdict check_runtime(const loader::Host& host, const Setup& setup) {
 }
 
 Verdict check_backend(const loader::Host& host, const Setup& setup) {
-  return conclude(host, [&](Verdict& verdict) {
+  return conclude([&](Verdict& verdict) {
     check_own_files(host, setup, verdict);
     const Request request = backend_request(host, setup);
     if (request.roots.empty()) return is_nvidia(setup) ? check_gpu_alone(host, setup, verdict) : void();
@@ -214,9 +223,6 @@ Verdict check_backend(const loader::Host& host, const Setup& setup) {
     check_releases(host, setup, found.tree, verdict);
     verdict.cudnn = cudnn_in(found.tree);
     check_cudnn_answer(host, setup, found, verdict);
-    // ONNX Runtime defines that symbol before it opens a provider.
-    std::erase_if(verdict.notes,
-                  [](const std::string& note) { return note.ends_with("the program that loads it"); });
     verdict.preloaded = preload_order(found.tree);
   });
 }
@@ -230,12 +236,7 @@ Verdict check_all(const loader::Host& host, const Setup& setup) {
   });
   if (!is_runtime) return all;
   Verdict backend = check_backend(host, setup);
-  for (Finding& finding : backend.findings) {
-    const auto same = [&](const Finding& other) {
-      return other.code == finding.code && other.subject == finding.subject;
-    };
-    if (std::ranges::none_of(all.findings, same)) all.findings.push_back(std::move(finding));
-  }
+  add_new(std::move(backend.findings), all.findings);
   std::ranges::move(backend.notes, std::back_inserter(all.notes));
   std::ranges::move(backend.preloaded, std::back_inserter(all.preloaded));
   sort_findings(all.findings);
@@ -243,13 +244,13 @@ Verdict check_all(const loader::Host& host, const Setup& setup) {
 }
 
 Verdict prepare_runtime(const loader::Host& host, const Setup& setup) {
-  return conclude(host, [&](Verdict& verdict) {
+  return conclude([&](Verdict& verdict) {
     prepare(survey(host, runtime_request(setup), loader::Depth::links).tree, verdict);
   });
 }
 
 Verdict prepare_backend(const loader::Host& host, const Setup& setup) {
-  return conclude(host, [&](Verdict& verdict) {
+  return conclude([&](Verdict& verdict) {
     const Request request = backend_request(host, setup);
     if (request.roots.empty() || (setup.built_in == false && setup.plugin.empty())) return;
     const Survey found = survey(host, request, loader::Depth::links);
@@ -261,7 +262,7 @@ Verdict prepare_backend(const loader::Host& host, const Setup& setup) {
 LibraryVerdict check_library(const loader::Host& host, const fs::path& file,
                              const std::vector<fs::path>& search) {
   LibraryVerdict result;
-  result.verdict = conclude(host, [&](Verdict& verdict) {
+  result.verdict = conclude([&](Verdict& verdict) {
     std::error_code ignored;
     if (!loader::is_present(file)) {
       throw Error(

@@ -28,6 +28,9 @@ struct Setup {
   std::optional<int> cudnn_cuda{};  ///< The CUDA release that cuDNN says it is built for, if it was asked.
 };
 
+/// Appends those of `more` whose code and subject are not there yet.
+void add_new(std::vector<Finding> more, std::vector<Finding>& findings);
+
 /// The core library alone.
 Verdict check_runtime(const loader::Host& host, const Setup& setup);
 /// What the backend needs beyond that.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "diagnosis/libraries.hpp"
@@ -76,27 +77,31 @@ class Fitter {
     }
   }
 
-  // The copy that won, why, and the copies that it hides.
-  std::vector<std::string> describe_winner(std::size_t index) const {
-    const Node& winner = nodes_[index];
-    std::string why = "already loaded";
+  // The copies that the winner hides.
+  std::vector<std::filesystem::path> other_copies(const Node& winner) const {
     std::vector<std::filesystem::path> folders;
     if (winner.parent) {
-      why = describe(winner.rule, host_.format);
       const loader::Requester chain[] = {{nodes_[*winner.parent].binary.get(), nodes_[*winner.parent].path}};
       for (const loader::Candidate& later : loader::Search::on(host_, {})->candidates(winner.file(), chain))
         folders.push_back(later.path.parent_path());
     }
     for (const Source& source : survey_.sources)
       std::ranges::copy(source.folders, std::back_inserter(folders));
-    std::vector<std::string> lines{fmt::format("the copy that wins: {} ({})", text::utf8(winner.path), why)};
-    std::vector<std::filesystem::path> seen{loader::real_path(winner.path)};
+    std::vector<std::filesystem::path> copies;
+    std::set<std::filesystem::path> seen{loader::real_path(winner.path)};
     for (const std::filesystem::path& folder : folders) {
       const std::filesystem::path copy = folder / winner.path.filename();
-      if (!loader::is_present(copy) || std::ranges::count(seen, loader::real_path(copy)) > 0) continue;
-      seen.push_back(loader::real_path(copy));
-      lines.push_back("another copy: " + text::utf8(copy));
+      if (loader::is_present(copy) && seen.insert(loader::real_path(copy)).second) copies.push_back(copy);
     }
+    return copies;
+  }
+
+  std::vector<std::string> describe_winner(std::size_t index) const {
+    const Node& winner = nodes_[index];
+    const std::string_view why = describe(winner.parent ? winner.rule : loader::Rule::loaded, host_.format);
+    std::vector<std::string> lines{fmt::format("the copy that wins: {} ({})", text::utf8(winner.path), why)};
+    for (const std::filesystem::path& copy : other_copies(winner))
+      lines.push_back("another copy: " + text::utf8(copy));
     return lines;
   }
 
@@ -154,19 +159,23 @@ class Fitter {
     finding.summary = fmt::format("{} needs {} of {}, but this one ends at {}", nodes_[gap.needer].file(),
                                   highest_version(gap.versions, series), finding.subject, offered);
     finding.fix = {"use a build that is made for an older system, or a newer system"};
+    if (const std::optional<JetPack> jetpack = jetpack_of(host_);
+        jetpack && jetpack->name.starts_with("4.") &&
+        identify_library(nodes_[gap.needer].file()).family == Family::runtime) {
+      finding.fix.emplace_back(
+          "name Microsoft's ONNX Runtime 1.27 or earlier with --runtime: those load on JetPack 4's glibc");
+    }
     if (library.stem != "stdc++" && library.stem != "gcc_s") return;
-    for (const std::string& line : finding.evidence) {
-      constexpr std::string_view mark = "another copy: ";
-      if (!line.starts_with(mark)) continue;
+    if (const auto copies = other_copies(nodes_[*gap.supplier]); !copies.empty()) {
       finding.fix.insert(finding.fix.begin(), "start the program with the other copy: LD_PRELOAD=" +
-                                                  text::shell_word(line.substr(mark.size())));
-      break;
+                                                  text::shell_word(text::utf8(copies.front())));
     }
   }
 
   void check_undefined(const loader::Gap& gap) {
     const Node& needer = nodes_[gap.needer];
     std::vector<std::string> symbols = gap.symbols;
+    if (!backend_.empty()) std::erase(symbols, "Provider_GetHost");  // ONNX Runtime defines it in time
     if (drop_programs_symbols(needer, symbols)) {
       verdict_.notes.push_back(fmt::format(
           "not checked: the symbols that {} takes from the program that loads it", needer.file()));

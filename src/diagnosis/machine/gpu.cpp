@@ -100,11 +100,11 @@ class GpuCheck {
       if (answer.status == cuda_old_driver) return;
     }
     if (answer.status != 0 && answer.status != cuda_no_device) {
+      std::vector<std::string> steps =
+          device_steps("after a suspend: sudo modprobe -r nvidia_uvm && sudo modprobe nvidia_uvm");
+      steps.emplace_back("restart the machine");
       return add(Code::gpu_not_visible,
-                 fmt::format("NVIDIA's driver does not start: error {}", answer.status),
-                 {"see what nvidia-smi says",
-                  "after a suspend: sudo modprobe -r nvidia_uvm && sudo modprobe nvidia_uvm",
-                  "restart the machine"});
+                 fmt::format("NVIDIA's driver does not start: error {}", answer.status), std::move(steps));
     }
     if (answer.gpus.empty()) return no_device();
     if (static_cast<std::size_t>(device) >= answer.gpus.size()) {
@@ -126,7 +126,7 @@ class GpuCheck {
     if (!said_.empty()) finding.evidence.push_back(said_);
     if (jetpack_) {
       finding.evidence.push_back("this is " + describe(*jetpack_));
-    } else if (host_.format == loader::Format::elf && !in_wsl(host_)) {
+    } else if (uses_kernel_module()) {
       finding.evidence.push_back(kernel_.empty() ? "NVIDIA's kernel module is not loaded"
                                                  : "NVIDIA's kernel module is " + kernel_);
     }
@@ -145,9 +145,20 @@ class GpuCheck {
     return value && (value->empty() || value->starts_with('-') || text::lower(*value) == "none");
   }
 
+  bool uses_kernel_module() const { return host_.format == loader::Format::elf && !in_wsl(host_); }
+
+  // For a driver that is there, and gives no GPU. `for_module` is a step for where it is a module of Linux.
+  std::vector<std::string> device_steps(std::string for_module) const {
+    if (jetpack_) return jetson_device_steps(host_);
+    std::vector<std::string> steps{"see what nvidia-smi says"};
+    if (uses_kernel_module() && !for_module.empty()) steps.push_back(std::move(for_module));
+    return steps;
+  }
+
   std::vector<std::string> container_steps() const {
     if (host_.variable("KUBERNETES_SERVICE_HOST"))
       return {"ask for a GPU in the pod's limits: nvidia.com/gpu: 1"};
+    if (jetpack_) return jetson_device_steps(host_);
     return {"start it with the GPU: docker run --gpus all ...",
             "its host needs NVIDIA's driver and the NVIDIA Container Toolkit"};
   }
@@ -166,7 +177,7 @@ class GpuCheck {
       return add(Code::gpu_not_visible, "NVIDIA's kernel module is loaded, but " + absent,
                  {fmt::format("install the libraries of driver {}, and run: sudo ldconfig", kernel_)});
     }
-    if (host_.format != loader::Format::elf || in_wsl(host_) || jetpack_ || has_nvidia_card(host_)) {
+    if (!uses_kernel_module() || jetpack_ || has_nvidia_card(host_)) {
       return add(Code::gpu_not_visible, "no NVIDIA driver is installed: " + absent,
                  driver_steps(host_, survey_.cuda));
     }
@@ -221,9 +232,8 @@ class GpuCheck {
     if (in_container(host_))
       return add(Code::gpu_not_visible, "this container has the driver's library, but was given no GPU",
                  container_steps());
-    std::vector<std::string> steps{"see what nvidia-smi says"};
-    if (kernel_.empty())
-      steps.emplace_back("sudo modprobe nvidia, which Secure Boot refuses if the module is not signed");
+    std::vector<std::string> steps = device_steps(
+        kernel_.empty() ? "sudo modprobe nvidia, which Secure Boot refuses if the module is not signed" : "");
     if (host_.variable("CUDA_VISIBLE_DEVICES")) steps.emplace_back("unset CUDA_VISIBLE_DEVICES");
     add(Code::gpu_not_visible, "the driver's library is here, but no NVIDIA GPU is visible",
         std::move(steps));
@@ -276,6 +286,14 @@ std::string kernel_driver(const loader::Host& host) {
       return std::string(text::trim(word));
   }
   return {};
+}
+
+std::optional<int> newest_cuda(const std::optional<DriverAnswer>& answer, const std::string& kernel) {
+  if (answer && answer->cuda != 0) return answer->cuda / 1000;
+  if (kernel.empty()) return std::nullopt;
+  int cuda = 10;
+  while (minimum_driver(cuda + 1) && loader::parse_version(kernel)[0] >= minimum_driver(cuda + 1)) ++cuda;
+  return cuda;
 }
 
 void check_gpu(const loader::Host& host, const Survey& survey, const std::optional<DriverAnswer>& answer,

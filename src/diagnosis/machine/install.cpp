@@ -47,15 +47,9 @@ bool records(const Wheel& wheel, const std::filesystem::path& file) {
   });
 }
 
-bool runs_only_older_cuda(const loader::Host& host, const Setup& setup) {
-  if (setup.driver && setup.driver->cuda != 0) return setup.driver->cuda < 13000;
-  const std::string module = kernel_driver(host);
-  return text::parse<int>(text::split(module, '.').front()).value_or(580) < 580;
-}
-
 }  // namespace
 
-std::optional<Finding> check_wheels(const std::filesystem::path& runtime) {
+std::optional<Finding> check_wheels(const std::filesystem::path& runtime, const loader::Host& host) {
   const std::vector<Wheel> wheels = runtime_wheels(runtime);
   if (wheels.size() < 2) return std::nullopt;
   Finding finding{.code = Code::runtime_conflict, .subject = text::utf8(runtime.filename())};
@@ -70,8 +64,12 @@ std::optional<Finding> check_wheels(const std::filesystem::path& runtime) {
   finding.summary =
       text::join(titles, " and ") + " are installed in one folder, and have overwritten each other's files";
   finding.evidence.push_back("in " + text::utf8(site_of(runtime)));
-  finding.fix = {
-      fmt::format("pip uninstall --yes {} && pip install {}", text::join(names, " "), names.back())};
+  finding.fix = {"pip uninstall --yes " + text::join(names, " ")};
+  if (const std::optional<JetPack> jetpack = jetpack_of(host)) {
+    std::ranges::move(jetson_runtime_steps(*jetpack), std::back_inserter(finding.fix));
+  } else {
+    finding.fix.back() += " && pip install " + names.back();
+  }
   return finding;
 }
 
@@ -99,9 +97,14 @@ Finding not_built(const loader::Host& host, const Setup& setup) {
                   .evidence = {"the runtime: " + text::utf8(setup.runtime)},
                   .fix = fix_step(host, backend)};
   if (setup.built_in == false) finding.evidence.emplace_back("it does not list that provider");
+  const auto add_wheel = [&](std::string_view wheel) {
+    finding.fix.push_back(host.native ? fmt::format("pip install {}", wheel)
+                                      : unpack_step(host, wheel, "--search"));
+  };
   const auto replace_wheel = [&](std::string_view wheel) {
-    finding.fix.push_back(fmt::format("pip uninstall --yes onnxruntime{} pip install {}",
-                                      host.format == loader::Format::pe ? " &&" : ";", wheel));
+    finding.fix.push_back(host.native ? fmt::format("pip uninstall --yes onnxruntime{} pip install {}",
+                                                    host.format == loader::Format::pe ? " &&" : ";", wheel)
+                                      : unpack_step(host, wheel, "--runtime"));
   };
   const auto only_on = [&](std::string_view system) {
     finding.summary = fmt::format("the {} backend exists only on {}", backend, system);
@@ -114,14 +117,14 @@ Finding not_built(const loader::Host& host, const Setup& setup) {
       only_on("Linux and Windows");
     } else {
       // Later releases are built for CUDA 13.
-      replace_wheel(
-          fmt::format(R"("onnxruntime-gpu[cuda,cudnn]{}")",
-                      runs_only_older_cuda(host, setup) ? fmt::format("=={}", gpu_wheel_for(12)) : ""));
+      const bool older = host.native && newest_cuda(setup.driver, kernel_driver(host)).value_or(13) < 13;
+      replace_wheel(fmt::format(R"("onnxruntime-gpu[cuda,cudnn]{}")",
+                                older ? fmt::format("=={}", gpu_wheel_for(12)) : ""));
     }
   } else if (backend == "webgpu") {
-    finding.fix.emplace_back("pip install onnxruntime-ep-webgpu");
+    add_wheel("onnxruntime-ep-webgpu");
   } else if (backend == "openvino") {
-    finding.fix.emplace_back("pip install onnxruntime-ep-openvino");
+    add_wheel("onnxruntime-ep-openvino");
     replace_wheel("onnxruntime-openvino");
   } else if (backend == "directml") {
     host.format == loader::Format::pe ? replace_wheel("onnxruntime-directml") : only_on("Windows");

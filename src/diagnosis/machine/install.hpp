@@ -9,7 +9,8 @@
 namespace ortkit::diagnosis::machine {
 
 /// Several wheels that all fill the folder of this core library.
-std::optional<Finding> check_wheels(const std::filesystem::path& runtime);
+std::optional<Finding> check_wheels(const std::filesystem::path& runtime,
+                                    const loader::Host& host = loader::Host::fresh());
 /// A provider library from another release than the core library.
 std::optional<Finding> check_release(const loader::Binary& core, const loader::Binary& provider);
 /// A backend that the runtime lacks, with the package that has it.

@@ -76,29 +76,6 @@ bool is_for_desktops(const std::string& step) {
   return std::ranges::any_of(signs, [&](std::string_view sign) { return text::contains(step, sign); });
 }
 
-std::vector<std::string> visibility_steps(const loader::Host& host) {
-  if (in_container(host)) return {"start the container with the GPU: docker run --runtime nvidia ..."};
-  return {"let this user open the GPU, and log in again: sudo usermod -aG video,render \"$USER\"",
-          "see whether the GPU started: sudo dmesg | grep -i nvgpu"};
-}
-
-std::vector<std::string> board_steps(const loader::Host& host, const JetPack& jetpack,
-                                     const Finding& finding) {
-  switch (finding.code) {
-    case Code::gpu_not_visible:
-      return visibility_steps(host);
-    case Code::out_of_memory:
-      return {"the CPU and the GPU share this board's memory: see what holds it with tegrastats"};
-    case Code::driver_mismatch:
-      return jetson_library_steps(host, jetpack, identify_library("libcuda.so.1"));
-    case Code::library_missing:
-    case Code::library_version:
-      return jetson_library_steps(host, jetpack, identify_library(finding.subject));
-    default:
-      return jetson_runtime_steps(jetpack);
-  }
-}
-
 }  // namespace
 
 std::optional<int> JetPack::release_of(Family family) const {
@@ -158,10 +135,16 @@ std::vector<std::string> jetson_runtime_steps(const JetPack& jetpack) {
   return {"name with --runtime a build of ONNX Runtime for " + describe(jetpack), build + " ..."};
 }
 
+std::vector<std::string> jetson_device_steps(const loader::Host& host) {
+  if (in_container(host)) return {"start the container with the GPU: docker run --runtime nvidia ..."};
+  return {"let this user open the GPU, and log in again: sudo usermod -aG video,render \"$USER\"",
+          "see whether the GPU started: sudo dmesg | grep -i nvgpu"};
+}
+
 std::vector<std::string> jetson_library_steps(const loader::Host& host, const JetPack& jetpack,
                                               const LibraryName& library) {
   if (library.family == Family::driver) {
-    if (in_container(host)) return visibility_steps(host);
+    if (in_container(host)) return jetson_device_steps(host);
     if (library.stem == "nvdla_compiler") return {"sudo apt install nvidia-l4t-dla-compiler"};
     return {"the driver is part of JetPack: sudo apt install --reinstall nvidia-l4t-core nvidia-l4t-cuda"};
   }
@@ -171,20 +154,21 @@ std::vector<std::string> jetson_library_steps(const loader::Host& host, const Je
   return {"sudo apt install nvidia-jetpack"};
 }
 
-void suit_to_jetson(const loader::Host& host, std::vector<Finding>& findings) {
-  const std::optional<JetPack> jetpack = findings.empty() ? std::nullopt : jetpack_of(host);
-  if (!jetpack) return;
-  for (Finding& finding : findings) {
-    std::vector<std::string> steps;
-    if (std::erase_if(finding.fix, is_for_desktops) > 0) steps = board_steps(host, *jetpack, finding);
-    if (finding.code == Code::system_runtime && finding.summary.starts_with("libonnxruntime.so") &&
-        jetpack->name.starts_with("4.")) {
-      steps = {
-          "name Microsoft's ONNX Runtime 1.27 or earlier with --runtime: those load on JetPack 4's glibc"};
-    }
-    for (std::string& step : steps) {
-      if (std::ranges::count(finding.fix, step) == 0) finding.fix.push_back(std::move(step));
-    }
+std::vector<std::string> jetson_steps(const loader::Host& host, const JetPack& jetpack,
+                                      const Finding& finding) {
+  switch (finding.code) {
+    case Code::gpu_not_visible:
+      return jetson_device_steps(host);
+    case Code::out_of_memory:
+      return {"use a smaller batch or smaller inputs",
+              "the CPU and the GPU share this board's memory: see what holds it with tegrastats"};
+    case Code::driver_mismatch:
+      return jetson_library_steps(host, jetpack, identify_library("libcuda.so.1"));
+    case Code::library_missing:
+    case Code::library_version:
+      return jetson_library_steps(host, jetpack, identify_library(finding.subject));
+    default:
+      return jetson_runtime_steps(jetpack);
   }
 }
 
@@ -192,7 +176,11 @@ std::vector<Finding> suited_to_this_machine(std::vector<Finding> findings) {
   const auto has_desktop_step = [](const Finding& finding) {
     return std::ranges::any_of(finding.fix, is_for_desktops);
   };
-  if (std::ranges::any_of(findings, has_desktop_step)) suit_to_jetson(loader::Host::fresh(), findings);
+  const loader::Host host = loader::Host::fresh();
+  for (Finding& finding : findings) {
+    if (const auto jetpack = has_desktop_step(finding) ? jetpack_of(host) : std::nullopt)
+      finding.fix = jetson_steps(host, *jetpack, finding);
+  }
   return findings;
 }
 

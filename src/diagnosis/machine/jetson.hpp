@@ -37,10 +37,13 @@ std::vector<std::string> jetson_runtime_steps(const JetPack& jetpack);
 /// Steps that get one of NVIDIA's libraries, those of the driver included.
 std::vector<std::string> jetson_library_steps(const loader::Host& host, const JetPack& jetpack,
                                               const LibraryName& library);
+/// Steps that let this process use the board's GPU.
+std::vector<std::string> jetson_device_steps(const loader::Host& host);
+/// Whichever of those suit a finding's code and subject.
+std::vector<std::string> jetson_steps(const loader::Host& host, const JetPack& jetpack,
+                                      const Finding& finding);
 
-/// On a Jetson, replaces the steps that are meant for desktops. Elsewhere it does nothing.
-void suit_to_jetson(const loader::Host& host, std::vector<Finding>& findings);
-/// The same for findings that were drawn from a message alone, in this process.
+/// On a Jetson, replaces the steps that are meant for desktops.
 std::vector<Finding> suited_to_this_machine(std::vector<Finding> findings);
 
 }  // namespace ortkit::diagnosis::machine

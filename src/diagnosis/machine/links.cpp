@@ -70,8 +70,7 @@ class Investigator {
     const std::string lead =
         fmt::format("{} {} {}{}", needer, verb, name, product.empty() ? "" : " of " + product);
     finding.summary = lead + ", which was not found";
-    if (obstacle_ && (library.family == Family::cuda || library.family == Family::cudnn ||
-                      library.family == Family::tensorrt)) {  // gigabytes for this CUDA would be in vain
+    if (obstacle_ && is_nvidia_sdk(library.family)) {  // gigabytes for this CUDA would be in vain
       finding.evidence.push_back("installing it would not be enough: " + obstacle_->summary);
       finding.fix = obstacle_->fix;
     } else {

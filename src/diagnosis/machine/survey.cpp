@@ -16,10 +16,6 @@ namespace {
 
 using loader::Link;
 
-bool is_versioned_set(Family family) {
-  return family == Family::cuda || family == Family::cudnn || family == Family::tensorrt;
-}
-
 // Decides which package supplies what. A family that the loader cannot find whole is taken from one source,
 // even the members that it does find, so that parts of two builds never meet.
 class Supplier {
@@ -49,9 +45,8 @@ class Supplier {
       if (family == Family::driver || family == Family::system || file_for(name)) return false;
       const Source* source = best_source(name, wanted[family]);
       if (source == nullptr) return false;
-      const bool whole_set =
-          is_versioned_set(family) && !sets_.contains(family) && count_in(*source, wanted[family]) > 1;
-      if (whole_set || (family != Family::cuda && is_versioned_set(family) && !sets_.contains(family))) {
+      if (is_nvidia_sdk(family) && !sets_.contains(family) &&
+          (family != Family::cuda || count_in(*source, wanted[family]) > 1)) {
         sets_[family] = source;
       } else {
         singles_[name] = *usable_in(*source, name);

@@ -68,6 +68,13 @@ std::string system_name(const loader::Host& host) {
   return release_field(host, "PRETTY_NAME");
 }
 
+std::string platform_name(const loader::Host& host) {
+  const char* system = host.format == loader::Format::pe      ? "windows"
+                       : host.format == loader::Format::macho ? "macos"
+                                                              : "linux";
+  return fmt::format("{}-{}", system, host.architecture);
+}
+
 bool in_container(const loader::Host& host) {
   return loader::is_present(host.at("/.dockerenv")) || loader::is_present(host.at("/run/.containerenv")) ||
          host.variable("KUBERNETES_SERVICE_HOST") || host.variable("container");
@@ -84,20 +91,26 @@ std::vector<std::string> fix_step(const loader::Host& host, std::string_view bac
   return {fmt::format("ortkit doctor --backend {} --fix", backend)};
 }
 
+std::string unpack_step(const loader::Host& host, std::string_view wheel, std::string_view option) {
+  return fmt::format("unpack a build for {}, such as the wheel {}, and name its folder with {}",
+                     platform_name(host), wheel, option);
+}
+
 std::vector<std::string> install_steps(const loader::Host& host, const std::string& name,
                                        std::optional<int> cuda, std::string_view backend) {
   const LibraryName library = identify_library(name);
   if (library.stem == "zlibwapi")
     return {"put a 64-bit zlibwapi.dll, which cuDNN 8 does not ship, beside cuDNN's DLLs"};
-  const bool nvidias =
-      library.family == Family::cuda || library.family == Family::cudnn || library.family == Family::tensorrt;
+  const bool nvidias = is_nvidia_sdk(library.family);
+  const std::string wheel = library.family == Family::openvino ? "openvino" : pip_requirement(library, cuda);
+  // A bundle for another platform is being made, and pip would install this machine's build.
+  if (!host.native && !backend.empty() && !wheel.empty()) return {unpack_step(host, wheel, "--search")};
   if (const std::optional<JetPack> jetpack = jetpack_of(host);
       jetpack && (nvidias || library.family == Family::driver))
     return jetson_library_steps(host, *jetpack, library);
   if (nvidias) {
     std::vector<std::string> steps = fix_step(host, backend);
-    const std::string requirement = pip_requirement(library, cuda);
-    steps.push_back(requirement.empty() ? "install " + product_of(library) : "pip install " + requirement);
+    steps.push_back(wheel.empty() ? "install " + product_of(library) : "pip install " + wheel);
     if (backend.empty()) steps.back() += ", and put its folder on the loader's path";
     return steps;
   }
@@ -107,11 +120,11 @@ std::vector<std::string> install_steps(const loader::Host& host, const std::stri
                                                           : "x86";
     return {fmt::format("winget install Microsoft.VCRedist.2015+.{}", suffix)};
   }
-  if (library.family == Family::openvino) return {"pip install openvino"};
-  std::vector<std::string> steps;
-  if (host.native && host.format == loader::Format::elf) steps = system_package_steps(host, name, library);
+  if (!wheel.empty()) return {"pip install " + wheel};
   if (host.format == loader::Format::pe)
     return {fmt::format("copy {} beside the program or library that needs it", name)};
+  std::vector<std::string> steps;
+  if (host.native && host.format == loader::Format::elf) steps = system_package_steps(host, name, library);
   steps.emplace_back("if it is on this machine, name its folder with --search");
   return steps;
 }

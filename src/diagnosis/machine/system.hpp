@@ -14,6 +14,8 @@ namespace ortkit::diagnosis::machine {
 
 /// Such as "Debian GNU/Linux 12 (bookworm)". May be empty.
 std::string system_name(const loader::Host& host);
+/// Such as "windows-x86_64".
+std::string platform_name(const loader::Host& host);
 bool in_container(const loader::Host& host);
 bool in_wsl(const loader::Host& host);
 
@@ -21,6 +23,8 @@ bool in_wsl(const loader::Host& host);
 /// not be the one to load it.
 std::vector<std::string> install_steps(const loader::Host& host, const std::string& name,
                                        std::optional<int> cuda, std::string_view backend);
+/// What stands for `pip install` where the host is not this machine.
+std::string unpack_step(const loader::Host& host, std::string_view wheel, std::string_view option);
 /// Steps that install a driver for a CUDA release.
 std::vector<std::string> driver_steps(const loader::Host& host, std::optional<int> cuda);
 /// The command that puts a folder on the loader's path.

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "diagnosis/log/facts.hpp"
 #include "diagnosis/log/verdict.hpp"
+#include "diagnosis/machine/jetson.hpp"
 #include "diagnosis/model/support.hpp"
 
 namespace ortkit::diagnosis {
@@ -33,12 +34,6 @@ std::optional<Sighting> root_of(const Refusal& refusal) {
   });
   std::vector<Sighting> roots = log::root_causes(std::move(sightings));
   return roots.empty() ? std::nullopt : std::optional(std::move(roots[0]));
-}
-
-Finding likeliest(const Sighting& sighting) {
-  Finding finding = log::finding_of(sighting, sighting.rule->causes.front());
-  finding.evidence.clear();
-  return finding;
 }
 
 std::vector<Finding> with_words(std::vector<Finding> findings, const Refusal& refusal) {
@@ -77,6 +72,14 @@ Finding invalid_model(const std::optional<Sighting>& root, const graph::Model& m
 }
 
 }  // namespace
+
+Finding likeliest(const Sighting& sighting, const loader::Host& host) {
+  Finding finding = log::finding_of(sighting, sighting.rule->causes.front());
+  finding.evidence.clear();
+  if (const auto jetpack = sighting.rule->for_desktops ? machine::jetpack_of(host) : std::nullopt)
+    finding.fix = jetson_steps(host, *jetpack, finding);
+  return finding;
+}
 
 std::vector<Finding> explain_load(const Refusal& refusal, const graph::Model& model, std::string_view name,
                                   std::string_view runtime_version) {

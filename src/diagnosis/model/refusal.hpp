@@ -5,7 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "diagnosis/log/reader.hpp"
 #include "graph/model.hpp"
+#include "loader/host.hpp"
 #include "ortkit/error.hpp"
 
 /// ONNX Runtime's errors in our own process, read with the log rules. Here more is known than a log tells:
@@ -17,6 +19,9 @@ struct Refusal {
   std::span<const std::string> log;  ///< Errors that were logged meanwhile.
   std::string_view backend;
 };
+
+/// The likeliest cause of a message, without evidence, and with steps that suit the machine.
+Finding likeliest(const log::Sighting& sighting, const loader::Host& host = loader::Host::fresh());
 
 /// Why a model that parses did not load. Never empty, and never `model-rejected`, since only a load on the
 /// CPU can tell that from `model-invalid`.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
+#include <utility>
 
 #include "base/text.hpp"
 #include "diagnosis/log/facts.hpp"
@@ -30,17 +32,11 @@ std::vector<const graph::Node*> nodes_of(const graph::Model& model) {
   return nodes;
 }
 
-bool is_custom(const graph::Model& model, const graph::Node& node) {
-  return !is_runtime_domain(node.domain) &&
-         std::ranges::none_of(model.functions, [&](const graph::Function& function) {
-           return function.domain == node.domain && function.name == node.op;
-         });
-}
-
 // The types of the node's inputs, as far as the file records them.
 std::string input_types(const graph::Graph& graph, const graph::Node& node) {
+  constexpr std::size_t most_shown = 16;
   std::vector<std::string> types;
-  for (const std::string& input : node.inputs) {
+  for (const std::string& input : std::span(node.inputs).first(std::min(node.inputs.size(), most_shown))) {
     DType dtype = DType::undefined;
     for (const auto* list : {&graph.inputs, &graph.values, &graph.outputs}) {
       for (const graph::ValueInfo& value : *list) {
@@ -155,12 +151,18 @@ std::vector<Finding> Support::operators(const log::Facts& facts, bool lacks_kern
       nodes, [&](const graph::Node* node) { return is_meant(node) && node->name == fact(facts, "node"); });
   if (meant == nodes.end()) meant = std::ranges::find_if(nodes, is_meant);
   if (meant == nodes.end()) return {};
-  if (!is_custom(model, **meant)) return {unsupported_operator(*this, **meant, lacks_kernel)};
+
+  std::set<std::pair<std::string_view, std::string_view>> functions;
+  for (const graph::Function& function : model.functions) functions.emplace(function.domain, function.name);
+  const auto is_custom = [&](const graph::Node& node) {
+    return !is_runtime_domain(node.domain) && !functions.contains({node.domain, node.op});
+  };
+  if (!is_custom(**meant)) return {unsupported_operator(*this, **meant, lacks_kernel)};
 
   Finding finding = custom_operator(model, **meant, name);
   std::set<std::string> all;
   for (const graph::Node* node : nodes) {
-    if (all.size() < 20 && is_custom(model, *node)) all.insert(node->domain + ':' + node->op);
+    if (all.size() < 20 && is_custom(*node)) all.insert(node->domain + ':' + node->op);
   }
   if (all.size() > 1)
     finding.evidence.push_back("its custom operators are " + text::join(std::vector(all.begin(), all.end())));

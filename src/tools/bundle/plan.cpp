@@ -8,8 +8,9 @@
 #include "base/finding.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
-#include "diagnosis/libraries.hpp"
 #include "diagnosis/machine/bundles.hpp"
+#include "diagnosis/machine/checks.hpp"
+#include "diagnosis/machine/system.hpp"
 #include "platform/file.hpp"
 #include "platform/filesystem.hpp"
 #include "tools/bundle/packages.hpp"
@@ -52,29 +53,6 @@ void add_backend(Gatherer& gatherer, const Target& target, const Backend& backen
   for (const char* compiler : {"dxcompiler.dll", "dxil.dll"}) {
     if (name == "webgpu" && backends::file_mentions(provider, compiler))
       require_dll(gatherer, compiler, folders, name);
-  }
-}
-
-// The steps that install something on this machine would give this machine's build of it.
-std::vector<Finding> for_target(const Target& target, std::vector<Finding> findings) {
-  for (Finding& finding : findings) {
-    const auto installs = [](const std::string& step) { return text::contains(step, "pip install "); };
-    const auto step = std::ranges::find_if(finding.fix, installs);
-    if (target.host.native || step == finding.fix.end()) continue;
-    const std::string wheel = step->substr(step->rfind("pip install ") + 12);
-    finding.fix = {fmt::format("unpack a build for {}, such as the wheel {}, and name its folder with {}",
-                               target.name(), wheel.substr(wheel.rfind(' ') + 1),
-                               finding.code < Code::library_missing ? "--runtime or --search" : "--search")};
-  }
-  return findings;
-}
-
-void add_new(std::vector<Finding> more, std::vector<Finding>& findings) {
-  for (Finding& finding : more) {
-    const auto same = [&](const Finding& other) {
-      return other.code == finding.code && other.subject == finding.subject;
-    };
-    if (std::ranges::none_of(findings, same)) findings.push_back(std::move(finding));
   }
 }
 
@@ -130,7 +108,7 @@ void add_provenance(Plan& plan) {
 Plan plan_for(const Target& target, const Order& order) {
   const SessionOptions& options = order.options;
   Gatherer gatherer(target, options.search);
-  Plan plan{.target = target.name()};
+  Plan plan{.target = diagnosis::machine::platform_name(target.host)};
   std::vector<Finding> findings;
   const auto attempt = [&](const Backend& backend) {
     Gatherer wider = gatherer;
@@ -142,7 +120,7 @@ Plan plan_for(const Target& target, const Order& order) {
     try {
       attempt(backend);
     } catch (const Error& error) {
-      add_new(error.findings(), findings);
+      diagnosis::machine::add_new(error.findings(), findings);
     }
   }
   sort_findings(findings);
@@ -151,7 +129,7 @@ Plan plan_for(const Target& target, const Order& order) {
     try {
       if (std::ranges::count(plan.backends, backend.name()) == 0) attempt(backend);
     } catch (const Error& error) {
-      plan.passed_over.push_back({std::string(backend.name()), for_target(target, error.findings())});
+      plan.passed_over.push_back({std::string(backend.name()), error.findings()});
     }
   }
   for (const auto* libraries : {&options.operator_libraries, &order.include}) {
@@ -183,13 +161,6 @@ Target target_for(const Order& order) {
 
 }  // namespace
 
-Plan plan_bundle(const Order& order) {
-  const Target target = target_for(order);
-  try {
-    return plan_for(target, order);
-  } catch (const Error& error) {
-    throw Error(for_target(target, error.findings()));
-  }
-}
+Plan plan_bundle(const Order& order) { return plan_for(target_for(order), order); }
 
 }  // namespace ortkit::tools::bundle

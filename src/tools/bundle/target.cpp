@@ -149,13 +149,6 @@ bool starts_with_one_of(std::string_view stem, std::initializer_list<std::string
 
 }  // namespace
 
-std::string Target::name() const {
-  const char* system = host.format == Format::pe      ? "windows"
-                       : host.format == Format::macho ? "macos"
-                                                      : "linux";
-  return fmt::format("{}-{}", system, host.architecture);
-}
-
 std::vector<Backend> Target::usual_backends() const {
   return Backend::parse(host.format == Format::pe      ? "tensorrt,cuda,directml,cpu"
                         : host.format == Format::macho ? "coreml,cpu"

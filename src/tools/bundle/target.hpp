@@ -16,8 +16,6 @@ struct Target {
   loader::Binary core{};
   loader::Host host{};  ///< This machine, or one that is not at hand.
 
-  /// Such as "windows-x86_64".
-  std::string name() const;
   /// What "auto" stands for there.
   std::vector<Backend> usual_backends() const;
 };

@@ -163,7 +163,7 @@ void exchange(const Manifest& older, const Manifest& newer, const fs::path& fold
   Changes changes;
   for (const Manifest::File& file : older.files) {
     const fs::path name = text::path(file.name);
-    if (is_own(older, folder, file.name) && is_taken(folder / name))
+    if (is_taken(folder / name) && is_own(older, folder, file.name))
       changes.move(folder / name, retired / name);
   }
   for (const Manifest::File& file : newer.files) {

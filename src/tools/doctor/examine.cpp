@@ -34,12 +34,9 @@ std::string describe_system(const loader::Host& host) {
 RuntimeCopy describe_copy(const loader::Host& host, const std::filesystem::path& path,
                           const std::string& found_in) {
   RuntimeCopy copy{.path = path, .found_in = found_in};
-  constexpr std::string_view start = "onnxruntime_providers_";
-  for (const std::filesystem::path& file :
-       loader::entries_of(path.parent_path(), host.format == loader::Format::pe ? "onnx" : "libonnx")) {
-    const std::string stem = diagnosis::identify_library(text::utf8(file.filename())).stem;
-    if (stem.starts_with(start) && !stem.ends_with("_shared"))
-      copy.providers.push_back(stem.substr(start.size()));
+  for (const std::filesystem::path& file : loader::entries_of(path.parent_path())) {
+    std::string provider = provider_of(diagnosis::identify_library(text::utf8(file.filename())));
+    if (!provider.empty() && provider != "shared") copy.providers.push_back(std::move(provider));
   }
   try {
     if (const auto release = machine::runtime_release(loader::read_binary(path)))

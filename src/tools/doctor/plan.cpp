@@ -60,17 +60,6 @@ bool is_about_choice(const Finding& finding) {
   return finding.code == Code::driver_too_old || finding.code == Code::gpu_unsupported;
 }
 
-// The newest CUDA release that the driver runs. Absent if there is no driver to tell.
-std::optional<int> driver_limit(const Examination& examination) {
-  if (examination.driver && examination.driver->cuda != 0) return examination.driver->cuda / 1000;
-  if (examination.kernel_driver.empty()) return std::nullopt;
-  int cuda = 10;
-  while (loader::parse_version(examination.kernel_driver)[0] >=
-         diagnosis::minimum_driver(cuda + 1).value_or(100'000))
-    ++cuda;
-  return cuda;
-}
-
 bool has_code_for(const WheelSet& set, const diagnosis::machine::Gpu& gpu) {
   return gpu.capability == 0 || std::ranges::any_of(set.targets, [&](const loader::GpuTarget& target) {
            return target.runs_on(gpu.capability);
@@ -89,7 +78,7 @@ void require_wheels(const loader::Host& host, const std::string& backend) {
 }
 
 void keep_suitable(const loader::Host& host, const Examination& examination, std::vector<WheelSet>& sets) {
-  const std::optional<int> limit = driver_limit(examination);
+  const std::optional<int> limit = newest_cuda(examination.driver, examination.kernel_driver);
   const int oldest = sets.back().cuda;
   std::erase_if(sets, [&](const WheelSet& set) { return set.cuda > limit.value_or(set.cuda); });
   if (sets.empty()) {
@@ -152,7 +141,7 @@ std::optional<Plan> plan_repair(const loader::Host& host, const Examination& exa
   if (!files && text::utf8(diagnosis::machine::managed_folder(host).filename()).starts_with(plan.name + '-'))
     return std::nullopt;
   plan.reason = stays ? fmt::format("CUDA {}, which the runtime in use is built for", set->cuda)
-                : driver_limit(examination)
+                : newest_cuda(examination.driver, examination.kernel_driver)
                     ? fmt::format("CUDA {}, the newest that suits this driver and GPU", set->cuda)
                     : fmt::format("CUDA {}, which will need driver {} or later: none is installed", set->cuda,
                                   diagnosis::minimum_driver(set->cuda).value_or(0));

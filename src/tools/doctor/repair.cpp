@@ -38,6 +38,7 @@ class Pip {
     base_.environment = {{"TMPDIR", text::utf8(temporary)}, {"PIP_USER", "0"},
                          {"PIP_REQUIRE_VIRTUALENV", "0"},   {"PIP_NO_INPUT", "1"},
                          {"PIP_NO_CACHE_DIR", "1"},         {"PIP_DISABLE_PIP_VERSION_CHECK", "1"}};
+    base_.environment["PYTHONSAFEPATH"] = "1";  // or "-m pip" would run a pip.py in the working directory
     for (const fs::path& folder : diagnosis::machine::absolute_entries(host, "PATH")) {
       for (const std::string_view name : {"python3", "python", "pip3", "pip"}) {
         base_.program = folder / name;
