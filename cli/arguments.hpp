@@ -81,7 +81,4 @@ class Arguments {
   std::string group_ = "Options";
 };
 
-/// Throws `option-invalid`.
-[[noreturn]] void usage_error(std::string option, std::string summary, std::vector<std::string> fix = {});
-
 }  // namespace ortkit::cli

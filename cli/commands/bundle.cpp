@@ -114,7 +114,7 @@ class Bundle : public Command {
 
  private:
   fs::path output_folder() const {
-    if (folder_.empty()) usage_error("--output", "-o is empty", {"for the working directory, write -o ."});
+    if (folder_.empty()) invalid_option("--output", "-o is empty", {"for the working directory, write -o ."});
     std::error_code error;
     fs::path folder = fs::weakly_canonical(fs::absolute(folder_), error);
     if (error) folder = fs::absolute(folder_);
@@ -139,8 +139,8 @@ class Bundle : public Command {
     }
     for (const fs::path& library : order.include) {
       if (std::error_code ignored; !fs::is_regular_file(library, ignored))
-        usage_error("--include",
-                    fmt::format("--include names '{}', which is not a file", text::utf8(library)));
+        invalid_option("--include",
+                       fmt::format("--include names '{}', which is not a file", text::utf8(library)));
     }
     return order;
   }

@@ -86,10 +86,10 @@ class Doctor : public Command {
  private:
   void diagnose(const Common& common, Report& report) const {
     SessionOptions options = session_.options();
-    if (yes_ && !fix_) usage_error("--yes", "--yes answers the question that --fix asks", {"add --fix"});
+    if (yes_ && !fix_) invalid_option("--yes", "--yes answers the question that --fix asks", {"add --fix"});
     if (library_) {
       if (fix_ || session_.names_backends())
-        usage_error("--library", "--library checks one file, so it takes neither --backend nor --fix");
+        invalid_option("--library", "--library checks one file, so it takes neither --backend nor --fix");
       return report_library(
           *library_, diagnosis::machine::check_library(loader::Host::fresh(), *library_, options.search),
           report);
@@ -112,8 +112,8 @@ class Doctor : public Command {
   void fix(const SessionOptions& options, const Common& common, Report& report) const {
     const std::string_view backend = options.backends.front().name();
     if (options.backends.size() != 1 || (backend != "cuda" && backend != "tensorrt")) {
-      usage_error("--fix", "--fix installs for one backend, cuda or tensorrt",
-                  {"ortkit doctor --backend cuda --fix"});
+      invalid_option("--fix", "--fix installs for one backend, cuda or tensorrt",
+                     {"ortkit doctor --backend cuda --fix"});
     }
     const loader::Host host = loader::Host::fresh();
     const doctor::Examination before = examine(options, common);
