@@ -1,11 +1,13 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
 #include <ranges>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ortkit/spec.hpp"
@@ -48,6 +50,12 @@ class ORTKIT_API Value {
                           std::shared_ptr<const void> owner = {});
   static Value view_bytes(DType dtype, Shape shape, std::span<const std::byte> bytes,
                           std::shared_ptr<const void> owner = {});
+  /// For a container of bytes that are not const, which would convert to either span.
+  template <std::convertible_to<std::span<std::byte>> Bytes>
+  static Value view_bytes(DType dtype, Shape shape, Bytes&& bytes, std::shared_ptr<const void> owner = {}) {
+    return view_bytes(dtype, std::move(shape), std::span<std::byte>(std::forward<Bytes>(bytes)),
+                      std::move(owner));
+  }
 
   /// A numeric tensor in a device's memory, such as what cudaMalloc gave. It is read-only if `address` is
   /// const.

@@ -1,6 +1,7 @@
 #include "ortkit/value.hpp"
 
 #include <array>
+#include <utility>
 
 #include "limits/scoped_limit.hpp"
 #include "support/findings.hpp"
@@ -19,6 +20,14 @@ TEST(ValueHandle, AViewSharesTheCallersElementsAndACopyDoesNot) {
   EXPECT_EQ(numbers[0], 7);
   EXPECT_EQ(elements(copy)[0], 1);
   EXPECT_EQ(elements(nested.items()[0])[0], 1);
+}
+
+TEST(ValueHandle, AViewOfBytesIsWritableUnlessTheyAreConst) {
+  std::vector<std::byte> bytes(2);
+  std::array<std::byte, 2> array{};
+  EXPECT_TRUE(Value::view_bytes(DType::int4, {4}, bytes).is_writable());
+  EXPECT_TRUE(Value::view_bytes(DType::int4, {4}, std::span(array)).is_writable());
+  EXPECT_FALSE(Value::view_bytes(DType::int4, {4}, std::as_const(bytes)).is_writable());
 }
 
 TEST(ValueHandle, NewTensorsAreZeroedAndAligned) {
