@@ -104,9 +104,13 @@ Block below_headers(const Table& table, const Note& note) {
   const auto is_fraction = [](const std::string& cell) { return text::contains(cell, "."); };
   if (block.top > 0) {
     note(fmt::format("skipped the header above line {}", table.line(block.top)));
-    if (block.cell(block.top - 1, 0).empty() && block.width(block.top - 1) == block.width(block.top)) {
+    const std::size_t names = block.width(block.top - 1);
+    const std::size_t values = block.width(block.top);
+    if (names == values && block.cell(block.top - 1, 0).empty()) {
       note("skipped the first column, which has no name");
       ++block.left;
+    } else if (names != values && names > 1 && !block.cell(block.top - 1, 0).starts_with('#')) {
+      note(fmt::format("took {} columns, although the header has {}", values, names));
     }
   } else if (table.rows() > 1 && block.width(0) > 1 && counts_columns(block, 0, 0) &&
              block.any_cell(1, is_fraction)) {

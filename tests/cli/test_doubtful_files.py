@@ -39,6 +39,7 @@ def test_an_empty_string_is_a_value(tmp_path):
     [
         ("1.5,2\n,\n3,4\n,\n", "without any value: 1"),
         ("0,5\n-1,25\n", "decimal commas"),
+        ("a,b,c\n1.5,2,\n3,4,\n", "2 columns, although the header has 3"),
         ("weight\n0,5\n-1,25\n", "decimal commas"),
     ],
 )
