@@ -52,6 +52,8 @@ class Winograd {
   /// Whether it can do the job, and is faster at this size.
   static bool suits(const Convolution& job);
 
+  /// Turns to the direct method if a NaN, an infinity or a huge value in the input would spoil outputs that
+  /// do not depend on it.
   void convolve(const Routines& routines, const Convolution& job, const Crew& crew);
 
  private:

@@ -166,7 +166,8 @@ class ConvKernel : public Kernel {
     require(sum.channels == 0 || (sum.count == job.output.count && sum.channels == outputs &&
                                   sum.height == height && sum.width == width),
             "output and sum shape must match");
-    job.finish = {plan_.finish.activation, per_channel(2, 1), sum.data, per_channel(4, 4), per_channel(5, 1)};
+    job.finish = {plan_.finish.activation, per_channel(2, 1), sum.channels == 0 ? nullptr : sum.data,
+                  per_channel(4, 4), per_channel(5, 1)};
 
     if (job.output.size() == 0) return;
     if (may_transform_ && Winograd::suits(job)) return winograd_.convolve(routines, job, call);

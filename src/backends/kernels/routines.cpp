@@ -41,7 +41,8 @@ HWY_INLINE Vector clamp(Vector value, Vector low, Vector high) {
 #if HWY_ARCH_X86
   return hn::Min(high, hn::Max(low, value));  // these give their second operand if either is NaN
 #else
-  return hn::IfThenElse(hn::Lt(value, low), low, hn::IfThenElse(hn::Gt(value, high), high, value));
+  const Vector raised = hn::IfThenElse(hn::Lt(value, low), low, value);
+  return hn::IfThenElse(hn::Gt(raised, high), high, raised);
 #endif
 }
 
@@ -280,8 +281,23 @@ void transform_output(const float* points, Index apart, Rows<float> pixels) {
   transform<6, 4, points_to_output>({points, 6 * apart}, apart, pixels, kBlock);
 }
 
-constexpr Routines kRoutines{kBlock,        product,           finish,          combine<false>,
-                             combine<true>, transform_weights, transform_input, transform_output};
+float energy(Rows<const float> pixels, Index side) {
+  Vector first = all(0), second = all(0), third = all(0);
+  for (Index row = 0; row < side; ++row) {
+    const float* from = pixels.first + row * pixels.pitch;
+    for (Index at = 0; at < side * kBlock; at += 3 * kLanes) {
+      const Vector a = load(from + at), b = load(from + at + kLanes), c = load(from + at + 2 * kLanes);
+      first = hn::MulAdd(a, a, first);
+      second = hn::MulAdd(b, b, second);
+      third = hn::MulAdd(c, c, third);
+    }
+  }
+  return hn::GetLane(hn::SumOfLanes(Tag(), hn::Add(hn::Add(first, second), third)));
+}
+
+constexpr Routines kRoutines{kBlock,          product,          finish,
+                             combine<false>,  combine<true>,    transform_weights,
+                             transform_input, transform_output, energy};
 
 }  // namespace
 }  // namespace ortkit::backends::kernels::HWY_NAMESPACE

@@ -77,6 +77,8 @@ struct Routines {
                             std::ptrdiff_t apart);
   void (*transform_input)(Rows<const float> six_by_six, float* points, std::ptrdiff_t apart);
   void (*transform_output)(const float* points, std::ptrdiff_t apart, Rows<float> four_by_four);
+  /// The sum of the squares in `side` x `side` pixels, where `side` is 3 or 6.
+  float (*energy)(Rows<const float> pixels, std::ptrdiff_t side);
 };
 
 /// Each is null if it was not compiled for this architecture. The caller checks that the CPU has it.

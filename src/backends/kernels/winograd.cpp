@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <cmath>
 #include <cstring>
+#include <span>
 
 #include "backends/kernels/convolution.hpp"
 
@@ -16,6 +19,14 @@ constexpr Index kWindow = 6;
 constexpr Index kPoints = kWindow * kWindow;
 constexpr Index kWidestBlock = 16;
 constexpr Index kChannelsAtOnce = 32;
+constexpr Index kMostTiles = 5 * kPixelsAtOnce;  // of a task
+
+// Every output of a tile is rounded as the whole tile's input would have it. So the tile's mean square may be
+// only this many times that of the 3x3 inputs of any output, or else this many times 1.
+constexpr float kMostContrast = 32 * 32;
+
+/// Room for a tile's input with its padding.
+using Edge = std::array<float, kPoints * kWidestBlock>;
 
 Index tile_count(const Images<float>& output) {
   return output.count * pieces(output.height, kTile) * pieces(output.width, kTile);
@@ -32,7 +43,7 @@ class Tiled {
         across_(pieces(job.output.width, kTile)),
         total_(tile_count(job.output)) {
     // A task reads all of its weights once, so it takes more tiles where those do not stay in the cache.
-    const Index most = (job.input.channels * job.output.channels > 64 * 64 ? 5 : 3) * kPixelsAtOnce;
+    const Index most = job.input.channels * job.output.channels > 64 * 64 ? kMostTiles : 3 * kPixelsAtOnce;
     tiles_ = round_up(pieces(total_, pieces(total_, most)), kPixelsAtOnce);
     const Index groups = pieces(pieces(tasks, 2), pieces(total_, tiles_));
     channels_ = round_up(pieces(job.output.channels, groups), kChannelsAtOnce);
@@ -40,8 +51,10 @@ class Tiled {
   }
 
   Index task_count() const { return pieces(total_, tiles_) * groups_; }
+  bool gave_up() const { return gave_up_; }
 
   void operator()(Index task) const {
+    if (gave_up_) return;
     const Index first_tile = task / groups_ * tiles_;
     const Index count = std::min(tiles_, total_ - first_tile);
     const Index inputs = job_.input.channels;
@@ -56,11 +69,17 @@ class Tiled {
     Index* pixels = scratch.offsets(tiles_ + inputs / block_);
     Index* steps = pixels + tiles_;
     for (Index i = 0; i < tiles_; ++i) pixels[i] = std::min(i, count - 1) * block_;
+    std::array<float, kMostTiles> energies{};
     for (Index i = 0; i < inputs / block_; ++i) {
       steps[i] = i * plane;
       for_each_run(first_tile, count,
-                   [&](const Run& run) { read(run, i * block_, in + i * plane, in_apart); });
+                   [&](const Run& run) { read(run, i * block_, in + i * plane, in_apart, energies.data()); });
     }
+    for_each_run(first_tile, count, [&](const Run& run) {
+      for (Index i = 0; i < run.count; ++i) {
+        if (!is_even(run, i, energies.data()[run.index + i])) gave_up_ = true;
+      }
+    });
 
     const Index ahead = kPoints * inputs * job_.output.channels > kCachedFloats ? inputs * block_ : 0;
     const Index first = task % groups_ * channels_;
@@ -100,29 +119,54 @@ class Tiled {
 
   std::size_t bytes(Index pixels) const { return static_cast<std::size_t>(pixels * block_) * sizeof(float); }
 
-  void read(const Run& run, Index channel, float* points, Index apart) const {
+  /// One plane of the input of a run's `i`th tile. It is put together in `edge` if some of it is padding.
+  Rows<const float> window(const Run& run, Index i, Index channel, Edge& edge) const {
     const Index height = job_.input.height;
     const Index width = job_.input.width;
     const float* plane = job_.input.plane(run.image, channel);
     const Index top = run.top - job_.down.before;
-    alignas(64) std::array<float, kPoints * kWidestBlock> edge;
-    for (Index i = 0; i < run.count; ++i) {
-      const Index left = run.left + i * kTile - job_.across.before;
-      Rows<const float> window{edge.data(), kWindow * block_};
-      if (top >= 0 && left >= 0 && top + kWindow <= height && left + kWindow <= width) {
-        window = {plane + (top * width + left) * block_, width * block_};
-      } else {
-        std::memset(edge.data(), 0, bytes(kPoints));
-        const Index from = std::max<Index>(left, 0);
-        const Index inside = std::min(left + kWindow, width) - from;
-        for (Index row = std::max<Index>(top, 0); inside > 0 && row < std::min(top + kWindow, height);
-             ++row) {
-          std::memcpy(edge.data() + ((row - top) * kWindow + from - left) * block_,
-                      plane + (row * width + from) * block_, bytes(inside));
-        }
-      }
-      routines_.transform_input(window, points + (run.index + i) * block_, apart);
+    const Index left = run.left + i * kTile - job_.across.before;
+    if (top >= 0 && left >= 0 && top + kWindow <= height && left + kWindow <= width)
+      return {plane + (top * width + left) * block_, width * block_};
+    std::memset(edge.data(), 0, bytes(kPoints));
+    const Index from = std::max<Index>(left, 0);
+    const Index inside = std::min(left + kWindow, width) - from;
+    for (Index row = std::max<Index>(top, 0); inside > 0 && row < std::min(top + kWindow, height); ++row) {
+      std::memcpy(edge.data() + ((row - top) * kWindow + from - left) * block_,
+                  plane + (row * width + from) * block_, bytes(inside));
     }
+    return {edge.data(), kWindow * block_};
+  }
+
+  void read(const Run& run, Index channel, float* points, Index apart, float* energies) const {
+    alignas(64) Edge edge;
+    for (Index i = 0; i < run.count; ++i) {
+      const Rows<const float> pixels = window(run, i, channel, edge);
+      routines_.transform_input(pixels, points + (run.index + i) * block_, apart);
+      energies[run.index + i] += routines_.energy(pixels, kWindow);
+    }
+  }
+
+  /// Whether a run's `i`th tile, whose input has this energy, keeps to `kMostContrast`.
+  bool is_even(const Run& run, Index i, float energy) const {
+    const float needed = energy / (4 * kMostContrast);  // by each output, which reads a quarter of the pixels
+    if (needed <= static_cast<float>(9 * job_.input.channels)) return true;
+    if (!std::isfinite(needed)) return false;
+    const Index rows = std::min(kTile, job_.output.height - run.top);
+    const Index columns = std::min(kTile, job_.output.width - run.left - i * kTile);
+    std::array<float, kTile * kTile> own{};
+    const std::span outputs(own.data(), static_cast<std::size_t>(rows * columns));
+    alignas(64) Edge edge;
+    for (Index channel = 0; channel < job_.input.channels; channel += block_) {
+      const auto [first, pitch] = window(run, i, channel, edge);
+      float* next = own.data();
+      for (Index row = 0; row < rows; ++row) {
+        for (Index column = 0; column < columns; ++column)
+          *next++ += routines_.energy({first + row * pitch + column * block_, pitch}, 3);
+      }
+      if (std::ranges::min(outputs) >= needed) return true;  // nearly always, after one plane
+    }
+    return false;
   }
 
   void write(const Run& run, Index channel, const float* points, Index apart) const {
@@ -157,6 +201,7 @@ class Tiled {
   Index tiles_ = 0;  // of a task
   Index channels_ = 0;
   Index groups_ = 0;
+  mutable std::atomic<bool> gave_up_ = false;
 };
 
 }  // namespace
@@ -190,6 +235,7 @@ void Winograd::convolve(const Routines& routines, const Convolution& job, const 
   const Tiled tiled(routines, job, weights_,
                     crew.tasks_for(static_cast<double>(job.output.size()) * inputs * 3));
   crew.each(tiled.task_count(), tiled);
+  if (tiled.gave_up()) convolve_directly(routines, job, crew);
 }
 
 }  // namespace ortkit::backends::kernels
