@@ -12,9 +12,16 @@ runtime::Handle<OrtRunOptions> Engine::run_options(RawOptions raw, int graph) co
   return make_run_options(ort, *log, raw);
 }
 
+void Engine::before_executing() const {
+  if (replay != backends::ReplayMode::by_id || ort.has_api(lasting_graphs_api)) return;
+  if (graphs.any_taken()) memory->wait();  // a replay may be under way
+  graphs.spoil();
+}
+
 RunTurn::RunTurn(const Engine& engine)
-    : lock_(engine.replay == backends::ReplayMode::by_id ? std::unique_lock(engine.run_mutex)
-                                                         : std::unique_lock<std::mutex>()),
+    : lock_(engine.replay == backends::ReplayMode::by_id || (engine.memory && engine.memory->is_queued())
+                ? std::unique_lock(engine.run_mutex)
+                : std::unique_lock<std::mutex>()),
       turn_(engine.need) {}
 
 StopLink::StopLink(const runtime::Runtime& ort, OrtRunOptions* options, const std::stop_token& stop)

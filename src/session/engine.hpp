@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -40,16 +41,19 @@ struct Engine {
   std::string replay_obstacle{};
   backends::ReplayMode replay = backends::ReplayMode::none;
   mutable GraphBudget graphs{};
-  /// A replay reuses the addresses of intermediate tensors, so a session with graphs runs once at a time.
+  /// A session on a CUDA stream runs once at a time: its runs share one cuDNN handle, and a replay reuses the
+  /// addresses of intermediate tensors.
   mutable std::mutex run_mutex{};
   mutable Workspaces workspaces{};
 
   /// `graph` is the id of the graph to capture or replay, or 0 for a plain run.
   runtime::Handle<OrtRunOptions> run_options(RawOptions raw = {}, int graph = 0) const;
+  /// Within a `RunTurn`, before any run that is not a replay.
+  void before_executing() const;
 };
 
-/// What one run needs: the engine's lock if it has graphs, and a turn at the devices. In that order, so that
-/// a thread that waits for the engine keeps no capture waiting.
+/// What one run needs: the engine's lock if it has a stream, and a turn at the devices. In that order, so
+/// that a thread that waits for the engine keeps no capture waiting.
 class RunTurn {
  public:
   explicit RunTurn(const Engine& engine);

@@ -9,7 +9,7 @@ namespace ortkit::session {
 using backends::ReplayMode;
 using backends::Turn;
 
-// Captures or replays a graph, if this run qualifies.
+// Does a run that qualifies for a graph: plainly at first, then as a capture, and then as a replay.
 bool Frame::try_graph(const std::stop_token& stop, bool waits) {
   if (engine_->replay == ReplayMode::none || !replay_ended_.empty()) return false;
   if (engine_->replay == ReplayMode::whole) {
@@ -30,18 +30,17 @@ bool Frame::try_graph(const std::stop_token& stop, bool waits) {
       signature_.insert(signature_.end(), slot.buffer.shape().begin(), slot.buffer.shape().end());
     }
   }
-  switch (graphs_.next(signature_, engine_->graphs)) {
-    case ReplayPlanner::Step::plain:
-      return false;
-    case ReplayPlanner::Step::capture:
-      return try_capture();
-    case ReplayPlanner::Step::replay:
-      break;
+  {
+    const RunTurn turn(*engine_);
+    const ReplayPlanner::Step step = graphs_.next(signature_, engine_->graphs);
+    if (step != ReplayPlanner::Step::capture) {
+      replayed_ = step == ReplayPlanner::Step::replay;
+      execute_on_device(graphs_.id(), stop, waits);
+      graphs_.ran(engine_->graphs);
+      return true;
+    }
   }
-  const RunTurn turn(*engine_);
-  replayed_ = true;
-  execute_on_device(graphs_.id(), stop, waits);
-  return true;
+  return try_capture();
 }
 
 // Never waits for its turn: a plain run now, and a capture later, keeps other threads running.
@@ -58,6 +57,7 @@ bool Frame::try_capture() {
     return false;
   }
   graphs_.captured(id);
+  graphs_.ran(engine_->graphs);
   return true;
 }
 
@@ -69,6 +69,11 @@ Replay Frame::replay() const {
     return {.reason = "tensorrt replays only a model whose shapes are all fixed"};
   if (!engine_->graphs.remaining())
     return {.reason = fmt::format("the session has used up its {} graphs", GraphBudget::most)};
+  if (!engine_->ort.has_api(lasting_graphs_api)) {
+    return {.reason = fmt::format("before ONNX Runtime 1.{}, shapes must repeat with no other run of the "
+                                  "session between, and a state cannot be replayed",
+                                  lasting_graphs_api)};
+  }
   return {.reason =
               "these shapes have not been captured yet: they must repeat on one thread, at a moment when the "
               "GPU is free"};

@@ -98,16 +98,21 @@ void Frame::plan() {
 
 // ONNX Runtime does not check this, and an operator that reads what it has overwritten gives wrong answers.
 void Frame::refuse_overlaps() const {
+  std::vector<const Slot*> all;
+  std::vector<const Slot*> borrowed;
+  for (const auto* slots : {&inputs_, &outputs_}) {
+    for (const Slot& slot : *slots) {
+      all.push_back(&slot);
+      if (slot.buffer.is_borrowed()) borrowed.push_back(&slot);
+    }
+  }
   const auto check = [&](const Slot& written) {
-    for (const auto* slots : {&inputs_, &outputs_}) {
-      for (const Slot& other : *slots) {
-        const bool borrowed = written.buffer.is_borrowed() || other.buffer.is_borrowed();
-        if (&other == &written || !borrowed || !written.buffer.overlaps(other.buffer)) continue;
-        mismatch(*written.spec,
-                 fmt::format("the buffer of '{}', which runs write, overlaps that of '{}'",
-                             written.spec->name, other.spec->name),
-                 {"give each output a buffer of its own; to feed one back, use carry"});
-      }
+    for (const Slot* other : written.buffer.is_borrowed() ? all : borrowed) {
+      if (other == &written || !written.buffer.overlaps(other->buffer)) continue;
+      mismatch(*written.spec,
+               fmt::format("the buffer of '{}', which runs write, overlaps that of '{}'", written.spec->name,
+                           other->spec->name),
+               {"give each output a buffer of its own; to feed one back, use carry"});
     }
   };
   for (const Slot& output : outputs_) {
@@ -177,6 +182,7 @@ void Frame::execute_on_cpu(const std::stop_token& stop) {
 
 void Frame::execute_on_device(int graph, const std::stop_token& stop, bool waits) {
   backends::DeviceMemory* memory = engine_->memory.get();
+  if (!replayed_) engine_->before_executing();
   for (Slot& input : inputs_) {
     if (input.in_buffer) input.buffer.upload();
   }

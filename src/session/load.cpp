@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/kernels/kernels.hpp"
 #include "base/finding.hpp"
@@ -84,14 +85,17 @@ class Loader {
   const Backend& first() const { return engine_->backends.front(); }
 
   void study_model() {
-    if (engine_->on_cpu) edited_ = backends::kernels::substitute(ort_, model_.onnx, options_);
+    // No file may depend on our kernels.
+    if (engine_->on_cpu && !options_.raw.contains(save_optimized_key))
+      edited_ = backends::kernels::substitute(ort_, model_.onnx, options_);
     if (!engine_->on_cpu) {
       flow_ = graph::analyse(model_.onnx);
       if (engine_->backends.back().name() != "cpu") edited_ = with_telling_names(model_.onnx, flow_);
       if (edited_) flow_ = graph::analyse(*edited_);
       engine_->data_dependent = flow_.data_dependent != nullptr;
     }
-    engine_->replay_obstacle = replay_obstacle(first(), options_, ort_, model_.onnx, flow_);
+    engine_->replay_obstacle =
+        replay_obstacle(first(), options_, ort_, edited_ ? *edited_ : model_.onnx, flow_);
     const ReplayMode mode = Provider::of(first()).replay();
     if (engine_->replay_obstacle.empty() && (mode == ReplayMode::by_id || use_ == Use::one_binding))
       engine_->replay = mode;
@@ -137,6 +141,13 @@ class Loader {
     engine_->placement = read_placement(capture.placement(), engine_->backends, onnx, flow_);
     engine_->ports = Ports::read(ort_, session.get(), onnx.graph);
     engine_->ports.fix_dimensions(options_.dimensions);
+    if (engine_->replay_obstacle.empty()) {
+      engine_->replay_obstacle = host_obstacle(ort_, session.get(), engine_->ports, engine_->placement);
+      // This session would capture all the same, so another is made.
+      if (!engine_->replay_obstacle.empty() &&
+          std::exchange(engine_->replay, ReplayMode::none) != ReplayMode::none)
+        return;
+    }
     engine_->memory = attachment.cuda;
     if (!engine_->memory && !engine_->on_cpu) engine_->memory = backends::session_memory(ort_, session);
     engine_->session = session;

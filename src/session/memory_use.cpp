@@ -24,7 +24,7 @@ std::optional<MemoryUse> arena_use(const Engine& engine, const OrtMemoryInfo* me
       stat("Limit").value_or(0) == 0)
     return std::nullopt;
   return MemoryUse{.device = device,
-                   .held = *stat("TotalAllocated"),
+                   .held = stat("TotalAllocated").value_or(0),
                    .in_use = stat("InUse").value_or(0),
                    .peak = stat("MaxInUse").value_or(0)};
 } catch (const runtime::Failure&) {
@@ -124,7 +124,6 @@ std::vector<Finding> with_memory_facts(std::vector<Finding> findings, const runt
   finding.code = Code::out_of_memory;
   if (left_under_limit && limited != engine.backends.end()) {
     finding.subject = fmt::format("{}.memory_limit", limited->name());
-
     finding.summary =
         fmt::format("the limit ran out: {} were asked for, and {} were free of the {} that {} allows",
                     text::byte_size(*asked), text::byte_size(*left_under_limit),

@@ -121,6 +121,7 @@ class Feed {
     const RunTurn turn(engine_);
     const StopLink link(ort, run_options, options_.stop);
     check_not_stopped(options_.stop);
+    engine_.before_executing();
     ort.check(ort->Run(engine_.session.get(), run_options, work.names.data(), work.values.data(), fed,
                        work.names.data() + fed, work.outputs.size(), work.values.data() + fed));
     for (std::size_t i = 0; i < work.outputs.size(); ++i) {

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <string_view>
 
-#include "session/ports.hpp"
-#include "tensor/shape.hpp"
+#include "graph/walk.hpp"
 
 namespace ortkit::session {
 namespace {
@@ -31,6 +32,25 @@ std::string port_obstacle(const graph::Graph& graph) {
   return {};
 }
 
+// A graph would copy such an output from host memory that is long gone.
+std::string shape_output_obstacle(const graph::Graph& graph, const graph::Dataflow& flow) {
+  std::set<std::string_view> outputs;
+  for (const graph::ValueInfo& output : graph.outputs) outputs.insert(output.spec.name);
+  for (const graph::Node& node : graph.nodes) {
+    for (const std::string& name : node.outputs) {
+      if (outputs.contains(name) && flow.shape_arithmetic.contains(&node))
+        return fmt::format("output '{}' is shape arithmetic, which the host does", name);
+    }
+  }
+  return {};
+}
+
+bool has_gather_nd(const graph::Graph& graph) {
+  bool found = false;
+  graph::for_each_node(graph, [&](const graph::Node& node) { found = found || node.op == "GatherND"; });
+  return found;
+}
+
 }  // namespace
 
 std::string replay_obstacle(const Backend& backend, const SessionOptions& options,
@@ -47,7 +67,25 @@ std::string replay_obstacle(const Backend& backend, const SessionOptions& option
   if (flow.data_dependent != nullptr && flow.data_dependent->op != "EPContext") {
     return graph::describe_node(*flow.data_dependent) + " makes shapes or control flow depend on the data";
   }
-  return port_obstacle(model.graph);
+  // Its strides are on the stack there, so that not even the first replay finds them.
+  if (mode == ReplayMode::by_id && !ort.has_api(lasting_graphs_api) && has_gather_nd(model.graph))
+    return fmt::format("ONNX Runtime before 1.{} cannot replay GatherND", lasting_graphs_api);
+  const std::string obstacle = port_obstacle(model.graph);
+  return obstacle.empty() ? shape_output_obstacle(model.graph, flow) : obstacle;
+}
+
+// ONNX Runtime refuses only a graph with copy nodes, and there are none at a model's ends.
+std::string host_obstacle(const runtime::Runtime& ort, const OrtSession* session, const Ports& ports,
+                          const Placement& placement) {
+  for (const PlacedNode& node : placement.nodes) {
+    if (node.backend == "cpu" && !node.shape_arithmetic)
+      return fmt::format("a {} node runs on the CPU", node.op);
+  }
+  const std::vector<const OrtMemoryInfo*> wanted = backends::wanted_memory(ort, session, false);
+  for (std::size_t i = 0; i < wanted.size() && i < ports.inputs.size(); ++i) {
+    if (wanted[i] == nullptr) return fmt::format("input '{}' is read on the host", ports.inputs[i].name);
+  }
+  return {};
 }
 
 ReplayPlanner::Step ReplayPlanner::next(const Signature& signature, const GraphBudget& budget) {
@@ -60,6 +98,7 @@ ReplayPlanner::Step ReplayPlanner::next(const Signature& signature, const GraphB
     entry = entries_.insert(entries_.end(), {signature, thread_number()});
   }
   current_ = static_cast<std::size_t>(entry - entries_.begin());
+  if (entry->era != budget.era()) entry->id = entry->runs = 0;
   if (entry->id != 0) return Step::replay;
   if (entry->runs == runs_before_capture) return budget.remaining() ? Step::capture : Step::plain;
   ++entry->runs;

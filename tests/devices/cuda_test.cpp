@@ -1,4 +1,7 @@
+#include <thread>
+
 #include "devices/standin.hpp"
+#include "ortkit/pool.hpp"
 
 namespace ortkit::test {
 namespace {
@@ -48,6 +51,25 @@ TEST_F(CudaMemory, TwoSessionsOnTheCallersStreamChainWithOneWait) {
   second.start();
   EXPECT_EQ(elements(second.output<float>("y")), (std::vector<float>{-5, -6}));
   EXPECT_EQ(ledger->waits, waits + 1);
+}
+
+TEST_F(CudaMemory, RunsTakeTurnsOnTheStreamEvenWithoutGraphs) {
+  const Session session = open("relu", {Cuda{.graph_replay = false}});
+  const auto work = [&] {
+    for (int run = 0; run < 50; ++run) EXPECT_NO_THROW(session.run({{"x", ramp({16})}}));
+  };
+  const std::jthread other(work);
+  work();
+}
+
+TEST_F(CudaMemory, APoolTakesATensorThatIsOnTheDevice) {
+  const Session session = open("relu_any");
+  Binding holder = session.bind();
+  holder.set_input("x", ramp({2, 3}));
+  for (const PoolOptions& options : {PoolOptions{}, PoolOptions{.batching = Batching{}}}) {
+    const Values outputs = Pool(session, options).submit({{"x", holder.device_input("x")}}).get();
+    EXPECT_EQ(elements(outputs["y"]), elements(ramp({2, 3})));
+  }
 }
 
 TEST_F(CudaMemory, APointerThatIsNotOnTheDeviceIsRefused) {

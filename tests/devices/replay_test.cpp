@@ -109,6 +109,34 @@ TEST_F(GraphReplay, SaysWhyAModelIsNotReplayed) {
   EXPECT_EQ(ledger->options["CUDA"]["enable_cuda_graph"], "0");
 }
 
+TEST_F(GraphReplay, LeavesAloneAModelWhoseEndsAreOnTheHost) {
+  EXPECT_THAT(open("with_its_shape").bind().replay().reason, HasSubstr("output 'size'"));
+  ledger->inputs_on_host = true;
+  Binding frame = open("relu_any").bind();
+  for (int run = 0; run < 6; ++run) run_relu(frame, {2, 2}, static_cast<float>(run));
+  EXPECT_THAT(frame.replay().reason, HasSubstr("input 'x' is read on the host"));
+  EXPECT_EQ(ledger->options["CUDA"]["enable_cuda_graph"], "0");
+}
+
+TEST_F(GraphReplay, OnAnOlderRuntimeAnyOtherRunEndsAGraph) {
+  const Scratch scratch;
+  std::filesystem::copy_file(in_build("fixtures/standin/libonnxruntime.so"), scratch / "libonnxruntime.so");
+  ledger->version = "1.26.0";
+  const SessionOptions older{.runtime = scratch.path()};
+  const Session session = open("relu_any", {Cuda{}}, older);
+  Binding frame = session.bind();
+  for (int round = 1; round <= 2; ++round) {
+    for (int run = 0; run < 5; ++run) run_relu(frame, {2, 2}, static_cast<float>(run));
+    EXPECT_TRUE(frame.replay().active);
+    EXPECT_EQ(ledger->captures, round);
+    session.run({{"x", ramp({1, 2})}});
+  }
+  for (int run = 0; run < 12; ++run) run_relu(frame, {2, 1 + run % 2}, static_cast<float>(run));
+  EXPECT_EQ(ledger->captures, 2) << "shapes that take turns would only end each other's graphs";
+  EXPECT_THAT(frame.replay().reason, HasSubstr("before ONNX Runtime 1.31"));
+  EXPECT_THAT(open("pick_rows", {Cuda{}}, older).bind().replay().reason, HasSubstr("GatherND"));
+}
+
 TEST_F(GraphReplay, AStateSurvivesTheRepeatedRunsOfACapture) {
   Binding frame = open("accumulate").bind();
   frame.carry("next", "total");

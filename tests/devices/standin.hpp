@@ -19,7 +19,8 @@ class WithStandIns : public testing::Test {
     ASSERT_TRUE(driver) << driver.error();
     ledger = driver.find<Ledger*()>("standin_ledger")();
     ledger->captures = ledger->replays = ledger->waits = ledger->copies = ledger->broken_rules = 0;
-    ledger->captures_fail = ledger->integrated = false;
+    ledger->captures_fail = ledger->integrated = ledger->inputs_on_host = false;
+    ledger->version = nullptr;
     ledger->device_bytes = std::size_t{1} << 30;
   }
 
@@ -31,7 +32,7 @@ class WithStandIns : public testing::Test {
   static Session open(std::string_view name, std::vector<Backend> backends = {Cuda{}},
                       SessionOptions options = {}) {
     options.backends = std::move(backends);
-    options.runtime = in_build("fixtures/standin");
+    if (options.runtime.empty()) options.runtime = in_build("fixtures/standin");
     options.threads = 1;
     options.preload = false;
     options.cache_limit = 0;

@@ -6,6 +6,7 @@
 #include <limits>
 #include <system_error>
 
+#include "base/exception.hpp"
 #include "platform/cpus.hpp"
 #include "session/pool/independence.hpp"
 #include "session/pool/worker.hpp"
@@ -20,10 +21,8 @@ thread_local const RequestQueue* served_queue = nullptr;
 void require_within(const std::string& option, std::int64_t value, std::int64_t least, std::int64_t most,
                     std::string_view unit = "") {
   if (value >= least && value <= most) return;
-  throw Error(
-      {.code = Code::option_invalid,
-       .subject = option,
-       .summary = fmt::format("{} must be from {} to {}{}, but is {}", option, least, most, unit, value)});
+  invalid_option(option,
+                 fmt::format("{} must be from {} to {}{}, but is {}", option, least, most, unit, value));
 }
 
 void check_pool_options(const PoolOptions& options) {
@@ -35,10 +34,7 @@ void check_pool_options(const PoolOptions& options) {
 }
 
 void check_pool_sessions(const std::vector<Session>& sessions, const std::vector<std::string>& outputs) {
-  const auto refuse = [](std::string summary) {
-    throw Error({.code = Code::option_invalid, .subject = "sessions", .summary = std::move(summary)});
-  };
-  if (sessions.empty()) refuse("a pool needs at least one session");
+  if (sessions.empty()) invalid_option("sessions", "a pool needs at least one session");
   const Session& first = sessions.front();
   const auto same_port = [](const ValueSpec& a, const ValueSpec& b) {
     return a.name == b.name && a.kind == b.kind && a.dtype == b.dtype;
@@ -48,9 +44,9 @@ void check_pool_sessions(const std::vector<Session>& sessions, const std::vector
     if (sessions[i].inputs() == first.inputs() &&
         std::ranges::equal(sessions[i].outputs(), first.outputs(), same_port))
       continue;
-    refuse(fmt::format(
-        "a pool's sessions must be of one model, but session {} has other inputs or outputs than session 0",
-        i));
+    invalid_option("sessions", fmt::format("a pool's sessions must be of one model, but session {} has other "
+                                           "inputs or outputs than session 0",
+                                           i));
   }
   Ports{.inputs = {}, .outputs = first.outputs(), .overridable = {}}.select_outputs(outputs);
 }

@@ -83,7 +83,7 @@ std::int64_t BatchLayout::rows_of(const Values& request) const {
     const Value* value = request.find(spec.name);
     if (value == nullptr || value->kind() != Kind::tensor || value->dtype() != spec.dtype) return 0;
     const Shape& shape = value->shape();
-    if (!tensor::fits(spec, shape)) return 0;
+    if (!tensor::fits(spec, shape) || value->device() != Device{}) return 0;
     if (!axis) continue;
     if (*axis >= shape.size() || shape[*axis] != rows.value_or(shape[*axis])) return 0;
     rows = shape[*axis];

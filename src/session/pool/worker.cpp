@@ -9,10 +9,12 @@
 namespace ortkit::session {
 namespace {
 
-// A binding would fill an input that was left out with the previous request's.
-bool gives_exactly(const Values& inputs, std::span<const ValueSpec> specs) {
-  return inputs.size() == specs.size() &&
-         std::ranges::all_of(specs, [&](const ValueSpec& spec) { return inputs.find(spec.name) != nullptr; });
+// A binding would fill an input that was left out with the previous request's, and copies only from the host.
+bool suits_a_binding(const Values& inputs, std::span<const ValueSpec> specs) {
+  return inputs.size() == specs.size() && std::ranges::all_of(specs, [&](const ValueSpec& spec) {
+           const Value* value = inputs.find(spec.name);
+           return value != nullptr && (value->kind() != Kind::tensor || value->device() == Device{});
+         });
 }
 
 }  // namespace
@@ -76,7 +78,7 @@ void Worker::run_joined() try {
 // The CPU reads the caller's memory and its results are handed over, with no copy. A device needs copies in
 // any case, and a binding has pinned buffers and graph replay for it.
 void Worker::run_alone(Request& request) try {
-  if (!on_cpu_ && binding_ && gives_exactly(request.inputs, session_.inputs())) {
+  if (!on_cpu_ && binding_ && suits_a_binding(request.inputs, session_.inputs())) {
     request.outputs = run_bound(*binding_, request.inputs);
   } else {
     ++job_.runs;
