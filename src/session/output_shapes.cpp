@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
+#include "tensor/dtype.hpp"
 #include "tensor/shape.hpp"
 
 namespace ortkit::session {
@@ -38,11 +40,17 @@ OutputShapes::OutputShapes(const Engine& engine, std::span<const ValueSpec> inpu
 std::optional<Shape> OutputShapes::declared(std::size_t output, std::span<const Shape> inputs) const {
   if (!outputs_[output].dims) return std::nullopt;
   Shape shape;
+  double bytes = static_cast<double>(tensor::bit_width(outputs_[output].dtype)) / 8;
   for (const Dim& dim : *outputs_[output].dims) {
     const std::optional<std::int64_t> size = dim.size >= 0 ? dim.size : size_named(dim.name, inputs_, inputs);
     if (!size) return std::nullopt;
     shape.push_back(*size);
+    bytes *= static_cast<double>(*size);
   }
+  // Exporters give unrelated dimensions one name, such as "?", and a wrong guess must not fail the run.
+  if (bytes > static_cast<double>(limit::value(limit::tensor_bytes)) &&
+      !tensor::fixed_shape(outputs_[output]))
+    return std::nullopt;
   return shape;
 }
 

@@ -108,6 +108,13 @@ TEST_P(ChangingShapes, AreRightWhereTheDeclarationHasOnlyTheSizeRight) {
     expect_like_a_plain_run(session, frame, ramp(shape));
 }
 
+TEST_P(ChangingShapes, AreRightWhereTheDeclarationIsPastTheLimit) {
+  const Session session = open("wrong_square");
+  Binding frame = session.bind();
+  frame.reserve("x", {100'000, 1});
+  expect_like_a_plain_run(session, frame, ramp({100'000, 1}));
+}
+
 TEST_P(ChangingShapes, LogNoErrorForARunThatSucceeds) {
   std::vector<std::string> errors;
   const SessionOptions logged{.log = [&](LogLevel, std::string_view line) { errors.emplace_back(line); },
