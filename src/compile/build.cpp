@@ -9,17 +9,13 @@
 #include "base/finding.hpp"
 #include "base/text.hpp"
 #include "compile/assemble.hpp"
+#include "compile/builder.hpp"
 #include "compile/compiled.hpp"
-#include "compile/engines.hpp"
-#include "compile/job.hpp"
 #include "compile/machine.hpp"
-#include "compile/recipe.hpp"
 #include "compile/record.hpp"
-#include "compile/reference.hpp"
 #include "compile/store.hpp"
 #include "graph/edit.hpp"
 #include "graph/external.hpp"
-#include "graph/rewrite/rewrite.hpp"
 #include "graph/shadowing.hpp"
 #include "platform/file.hpp"
 #include "platform/filesystem.hpp"
@@ -30,23 +26,8 @@
 #include "tensor/shape.hpp"
 
 namespace ortkit::compile {
-namespace {
 
-using Form = Compilation::Form;
-
-// Past this, what is made of a source may not fit one file.
-constexpr std::uint64_t large_source = std::uint64_t{1} << 30;
-constexpr const char* saved_weights = "saved.data";
-
-// A failure that doing less might avoid.
-struct Setback : Error {
-  explicit Setback(std::vector<Finding> findings, std::string culprit = {})
-      : Error(std::move(findings)), optimizer(std::move(culprit)) {}
-
-  std::string optimizer;
-};
-
-fs::path fresh_folder(const fs::path& folder) {
+fs::path Builder::fresh_folder(const fs::path& folder) {
   std::error_code error;
   fs::remove_all(folder, error);
   if (fs::create_directory(folder, error)) return folder;
@@ -55,322 +36,233 @@ fs::path fresh_folder(const fs::path& folder) {
                .summary = fmt::format("cannot make '{}': {}", text::utf8(folder), error.message())});
 }
 
-class Builder {
- public:
-  Builder(const Order& order, std::span<const Backend> backends, const fs::path& work)
-      : order_(order),
-        options_(order.options),
-        backends_(backends.begin(), backends.end()),
-        name_(backends.front().name()),
-        ort_(session::probe_backend(backends.front(), options_.session)),
-        work_(work),
-        model_(with_all_weights(order.source)),
-        narrowed_(!options_.shapes.empty() || !options_.constants.empty() ||
-                  !options_.session.dimensions.empty()),
-        session_(options_.session),
-        recipe_(Recipe::first(backends.front(), options_)) {
-    narrow(model_, options_);
-    session_.backends = backends_;
-    session_.profiling.clear();
-  }
+Builder::Builder(const Order& order, std::span<const Backend> backends, const fs::path& work)
+    : order_(order),
+      options_(order.options),
+      backends_(backends.begin(), backends.end()),
+      name_(backends.front().name()),
+      ort_(session::probe_backend(backends.front(), options_.session)),
+      work_(work),
+      model_(with_all_weights(order.source)),
+      narrowed_(!options_.shapes.empty() || !options_.constants.empty() ||
+                !options_.session.dimensions.empty()),
+      session_(options_.session),
+      recipe_(Recipe::first(backends.front(), options_)) {
+  narrow(model_, options_);
+  session_.backends = backends_;
+  session_.profiling.clear();
+}
 
-  Built build() {
-    for (std::optional<Error> first;;) {
-      try {
-        return attempt();
-      } catch (const Setback& setback) {
-        if (std::exchange(has_kernels_, false)) {
-          recipe_.kernels = false;
-          recipe_.notes.push_back("ortkit's kernels were left out: " + setback.findings().front().summary);
-          continue;
-        }
-        if (!rewrites_.empty() && setback.optimizer.empty()) {
-          recipe_.rewrite = false;
-          recipe_.notes.push_back("ortkit's rewrites were left out: " + setback.findings().front().summary);
-          continue;
-        }
-        if (!first) first.emplace(setback.findings());
-        if (order_.for_cache || !recipe_.retreat(setback.findings().front(), setback.optimizer)) throw *first;
+Built Builder::build() {
+  for (std::optional<Error> first;;) {
+    try {
+      return attempt();
+    } catch (const Setback& setback) {
+      if (std::exchange(has_kernels_, false)) {
+        recipe_.kernels = false;
+        recipe_.notes.push_back("ortkit's kernels were left out: " + setback.findings().front().summary);
+        continue;
       }
-    }
-  }
-
- private:
-  void step(std::string_view activity) const {
-    if (options_.stop.stop_requested())
-      throw Error({.code = Code::cancelled, .subject = "compile", .summary = "compiling was cancelled"});
-    if (options_.progress) options_.progress(activity);
-  }
-
-  // Nothing is rewritten unless the result can be compared.
-  void rewrite() {
-    rewritten_ = model_;
-    rewrites_.clear();
-    if (!recipe_.rewrite) return;
-
-    rewrites_ =
-        graph::rewrite::apply(rewritten_, {.backend = name_,
-                                           .portable = options_.portable,
-                                           .runtime_minor = options_.portable ? 0 : ort_.minor_version()});
-    if (rewrites_.empty() || reference().usable()) return;
-    rewritten_ = model_;
-    rewrites_.clear();
-  }
-
-  Built attempt() {
-    rewrite();
-    raw_ = fresh_folder(work_ / "raw");
-    out_ = fresh_folder(work_ / "out");
-    if (recipe_.form == Form::context && name_ == "tensorrt") return for_tensorrt();
-    if (recipe_.form == Form::context) {
-      try {
-        if (std::optional<graph::Model> context = save_context()) return finish(std::move(*context));
-      } catch (const Setback& setback) {
-        // Some providers save a context that they cannot read. A model that is at fault fails again below.
-        if (!setback.optimizer.empty() || blame(setback.code()) != Blame::model) throw;
-        recipe_.notes.push_back(name_ + " could not load the context that it saved");
-        out_ = fresh_folder(work_ / "out");
+      if (!rewrites_.empty() && setback.optimizer.empty()) {
+        recipe_.rewrite = false;
+        recipe_.notes.push_back("ortkit's rewrites were left out: " + setback.findings().front().summary);
+        continue;
       }
-      recipe_.make_portable();
+      if (!first) first.emplace(setback.findings());
+      if (order_.for_cache || !recipe_.retreat(setback.findings().front(), setback.optimizer)) throw *first;
     }
-    return finish(recipe_.form == Form::portable ? save_portable() : save_optimized(session_));
   }
+}
 
-  // Has ONNX Runtime load the model. If it has to be written out for that, it is written to `folder`.
-  Outcome load(SessionOptions options, const fs::path& folder, bool must_write = false) {
-    step(name_ == "tensorrt" && recipe_.form == Form::context
-             ? "building TensorRT's engine"
-             : "optimising for " + std::string(options.backends.front().name()));
-    recipe_.apply(options);
-    std::error_code ignored;
-    const bool apart = !options_.command.empty();
-    std::optional<session::ModelFile> written;
-    if (must_write || narrowed_ || !rewrites_.empty() ||
-        (apart && !fs::is_regular_file(order_.source.path, ignored))) {
-      write_model(rewritten_, folder / built_name, "source.data", false);
-      written = session::ModelFile::read(folder / built_name);
+void Builder::step(std::string_view activity) const {
+  if (options_.stop.stop_requested())
+    throw Error({.code = Code::cancelled, .subject = "compile", .summary = "compiling was cancelled"});
+  if (options_.progress) options_.progress(activity);
+}
+
+// Nothing is rewritten unless the result can be compared.
+void Builder::rewrite() {
+  rewritten_ = model_;
+  rewrites_.clear();
+  if (!recipe_.rewrite) return;
+
+  rewrites_ =
+      graph::rewrite::apply(rewritten_, {.backend = name_,
+                                         .portable = options_.portable,
+                                         .runtime_minor = options_.portable ? 0 : ort_.minor_version()});
+  if (rewrites_.empty() || reference().usable()) return;
+  rewritten_ = model_;
+  rewrites_.clear();
+}
+
+Built Builder::attempt() {
+  rewrite();
+  raw_ = fresh_folder(work_ / "raw");
+  out_ = fresh_folder(work_ / "out");
+  if (recipe_.form == Form::context && name_ == "tensorrt") return for_tensorrt();
+  if (recipe_.form == Form::context) {
+    try {
+      if (std::optional<graph::Model> context = save_context()) return finish(std::move(*context));
+    } catch (const Setback& setback) {
+      // Some providers save a context that they cannot read. A model that is at fault fails again below.
+      if (!setback.optimizer.empty() || blame(setback.code()) != Blame::model) throw;
+      recipe_.notes.push_back(name_ + " could not load the context that it saved");
+      out_ = fresh_folder(work_ / "out");
     }
-    const session::ModelFile& model = written ? *written : order_.source;
-    Outcome outcome = apart
-                          ? run_job_apart(options_.command, model.path, options, fresh_folder(work_ / "job"))
+    recipe_.make_portable();
+  }
+  return finish(recipe_.form == Form::portable ? save_portable() : save_optimized(session_));
+}
+
+// Has ONNX Runtime load the model. If it has to be written out for that, it is written to `folder`.
+Outcome Builder::load(SessionOptions options, const fs::path& folder, bool must_write) {
+  step(name_ == "tensorrt" && recipe_.form == Form::context
+           ? "building TensorRT's engine"
+           : "optimising for " + std::string(options.backends.front().name()));
+  recipe_.apply(options);
+  std::error_code ignored;
+  const bool apart = !options_.command.empty();
+  std::optional<session::ModelFile> written;
+  if (must_write || narrowed_ || !rewrites_.empty() ||
+      (apart && !fs::is_regular_file(order_.source.path, ignored))) {
+    write_model(rewritten_, folder / built_name, "source.data", false);
+    written = session::ModelFile::read(folder / built_name);
+  }
+  const session::ModelFile& model = written ? *written : order_.source;
+  Outcome outcome = apart ? run_job_apart(options_.command, model.path, options, fresh_folder(work_ / "job"))
                           : run_job(model, options);
-    check_outcome(outcome, options.backends);
-    return outcome;
+  check_outcome(outcome, options.backends);
+  return outcome;
+}
+
+void Builder::check_outcome(const Outcome& outcome, std::span<const Backend> listed) const {
+  if (outcome.findings.empty()) {
+    if (outcome.backend == listed.front().name()) return;
+    throw session::BackendFault(listed.front(),
+                                {{.code = Code::model_rejected,
+                                  .subject = name_,
+                                  .summary = fmt::format("{} loaded, but took none of the nodes of {}", name_,
+                                                         order_.source.name())}});
   }
-
-  void check_outcome(const Outcome& outcome, std::span<const Backend> listed) const {
-    if (outcome.findings.empty()) {
-      if (outcome.backend == listed.front().name()) return;
-      throw session::BackendFault(
-          listed.front(), {{.code = Code::model_rejected,
-                            .subject = name_,
-                            .summary = fmt::format("{} loaded, but took none of the nodes of {}", name_,
-                                                   order_.source.name())}});
-    }
-    const Finding& cause = outcome.findings.front();
-    if (text::contains(to_string(cause), "serialization failed") ||
-        text::contains(to_string(cause), "No space left")) {
-      throw Error({.code = Code::output_failed,
-                   .subject = text::utf8(work_.parent_path()),
-                   .summary = fmt::format("ONNX Runtime could not write the compiled model in '{}'",
-                                          text::utf8(work_.parent_path())),
-                   .evidence = cause.evidence,
-                   .fix = {"check that there is room on that disk"}});
-    }
-    const bool may_be_ours = !rewrites_.empty() && blame(cause.code) == Blame::model;
-    if (may_be_ours || !outcome.optimizer.empty() || cause.code == Code::runtime_crashed)
-      throw Setback(outcome.findings, outcome.optimizer);
-    for (const Backend& backend : listed) {
-      if (backend.name() == outcome.faulty_backend) throw session::BackendFault(backend, outcome.findings);
-    }
-    throw Error(outcome.findings);
+  const Finding& cause = outcome.findings.front();
+  if (text::contains(to_string(cause), "serialization failed") ||
+      text::contains(to_string(cause), "No space left")) {
+    throw Error({.code = Code::output_failed,
+                 .subject = text::utf8(work_.parent_path()),
+                 .summary = fmt::format("ONNX Runtime could not write the compiled model in '{}'",
+                                        text::utf8(work_.parent_path())),
+                 .evidence = cause.evidence,
+                 .fix = {"check that there is room on that disk"}});
   }
-
-  bool is_large() const {
-    return !order_.source.weight_files.empty() || order_.source.bytes.size() > large_source;
+  const bool may_be_ours = !rewrites_.empty() && blame(cause.code) == Blame::model;
+  if (may_be_ours || !outcome.optimizer.empty() || cause.code == Code::runtime_crashed)
+    throw Setback(outcome.findings, outcome.optimizer);
+  for (const Backend& backend : listed) {
+    if (backend.name() == outcome.faulty_backend) throw session::BackendFault(backend, outcome.findings);
   }
+  throw Error(outcome.findings);
+}
 
-  graph::Model save_optimized(SessionOptions options) {
-    options.raw[session::save_optimized_key] = text::utf8(raw_ / built_name);
-    if (is_large()) options.raw["session.optimized_model_external_initializers_file_name"] = saved_weights;
-    load(std::move(options), work_);
-    graph::Model saved = read_saved(raw_ / built_name, order_.source);
-    graph::remove_shadowing(saved);
-    return saved;
+bool Builder::is_large() const {
+  return !order_.source.weight_files.empty() || order_.source.bytes.size() > large_source;
+}
+
+graph::Model Builder::save_optimized(SessionOptions options) {
+  options.raw[session::save_optimized_key] = text::utf8(raw_ / built_name);
+  if (is_large()) options.raw["session.optimized_model_external_initializers_file_name"] = saved_weights;
+  load(std::move(options), work_);
+  graph::Model saved = read_saved(raw_ / built_name, order_.source);
+  graph::remove_shadowing(saved);
+  return saved;
+}
+
+graph::Model Builder::save_portable() {
+  if (const std::string op = nonstandard_operator(model_); options_.portable && !op.empty()) {
+    throw Error({.code = Code::operator_unsupported,
+                 .subject = op,
+                 .summary = fmt::format("{} cannot be made portable: {} is not a standard operator",
+                                        order_.source.name(), op),
+                 .fix = {"export the model again without it, or compile without --portable"}});
   }
+  if (recipe_.optimization == Optimization::none) return rewritten_;
+  SessionOptions on_cpu = session_;
+  on_cpu.backends = {Cpu{}};
+  on_cpu.runtime = ort_.path();
+  graph::Model result = save_optimized(std::move(on_cpu));
+  const bool gained_operator = nonstandard_operator(model_).empty() && !nonstandard_operator(result).empty();
+  if (!gained_operator && !has_precision_casts(result)) return result;
+  recipe_.notes.emplace_back(
+      "the graph was left as it is: ONNX Runtime's optimised form of it suits only this machine");
+  return rewritten_;
+}
 
-  graph::Model save_portable() {
-    if (const std::string op = nonstandard_operator(model_); options_.portable && !op.empty()) {
-      throw Error({.code = Code::operator_unsupported,
-                   .subject = op,
-                   .summary = fmt::format("{} cannot be made portable: {} is not a standard operator",
-                                          order_.source.name(), op),
-                   .fix = {"export the model again without it, or compile without --portable"}});
-    }
-    if (recipe_.optimization == Optimization::none) return rewritten_;
-    SessionOptions on_cpu = session_;
-    on_cpu.backends = {Cpu{}};
-    on_cpu.runtime = ort_.path();
-    graph::Model result = save_optimized(std::move(on_cpu));
-    const bool gained_operator =
-        nonstandard_operator(model_).empty() && !nonstandard_operator(result).empty();
-    if (!gained_operator && !has_precision_casts(result)) return result;
-    recipe_.notes.emplace_back(
-        "the graph was left as it is: ONNX Runtime's optimised form of it suits only this machine");
-    return rewritten_;
+Compilation Builder::blank_record() const {
+  const bool is_portable = recipe_.form == Form::portable;
+  Compilation record{.form = recipe_.form,
+                     .backend = is_portable ? "any" : name_,
+                     .source_name = order_.source.name(),
+                     .source_hash = order_.source_hash,
+                     .options = option_facts(backends_, options_.session),
+                     .notes = recipe_.notes};
+  for (const auto& [name, shape] : options_.shapes)
+    record.options["shape." + name] = tensor::format_dims(shape);
+  for (const auto& [name, value] : options_.constants) record.options["constant." + name] = to_string(value);
+  if (is_portable && recipe_.retreated) record.options[no_optimizers_key] = "true";
+  for (const auto& [name, summary, count] : rewrites_)
+    record.rewrites.push_back(
+        fmt::format("{}: {} ({} {})", name, summary, count, count == 1 ? "place" : "places"));
+  if (!is_portable) record.needs = machine_facts(backends_.front(), ort_);
+  if (!is_portable) record.profile = session::profile_among(backends_);
+  return record;
+}
+
+const Reference& Builder::reference() {
+  if (!reference_) {
+    step("running the source on the CPU");
+    reference_.emplace(order_.source, graph::required_inputs(model_), session::profile_among(backends_),
+                       options_, ort_);
   }
+  return *reference_;
+}
 
-  // Nothing if the provider saves no context.
-  std::optional<graph::Model> save_context() {
-    const fs::path file = raw_ / text::path(order_.stem + ".onnx");
-    SessionOptions options = session_;
-    options.raw["ep.context_enable"] = "1";
-    options.raw["ep.context_file_path"] = text::utf8(platform::system_path(file));
-    options.raw.emplace("ep.context_embed_mode", graph::fits_one_file(model_) ? "1" : "0");
-    if (is_large()) options.raw["ep.context_model_external_initializers_file_name"] = saved_weights;
-    load(std::move(options), work_);
-    if (std::error_code ignored; !fs::exists(file, ignored)) return std::nullopt;
-    graph::Model result = read_saved(file, order_.source);
-    if (!has_context(result)) return std::nullopt;
-    for (const fs::path& other : contents_of(raw_)) {
-      if (other != file && other.filename() != saved_weights)
-        platform::write_file(out_ / other.filename(), platform::FileBytes(other).bytes());
-    }
-    return result;
+// Like the rewrites, they are used only if the result can be compared.
+void Builder::allow_kernels(graph::Model& result) {
+  std::erase_if(result.metadata, [](const auto& entry) { return entry.first == backends::kernels::kKey; });
+  if (name_ != "cpu" || recipe_.form != Form::optimized || !recipe_.kernels || !recipe_.rewrite ||
+      !reference().usable())
+    return;
+  const std::size_t count = backends::kernels::mark(ort_, result, session_);
+  has_kernels_ = count > 0;
+  if (has_kernels_)
+    rewrites_.push_back({"kernels", "ortkit's fused CPU kernels, put in at each load", count});
+}
+
+Built Builder::finish(graph::Model result) {
+  step("writing the result");
+  restore_interface(result, model_, narrowed_);
+  allow_kernels(result);
+  // From a file of their own, ONNX Runtime maps weights in place of copying them.
+  write_model(std::move(result), out_ / built_name, order_.stem + ".data", order_.for_cache);
+  Built built{.folder = out_, .record = blank_record()};
+  for (const fs::path& file : contents_of(out_)) {
+    if (file.filename() != built_name) built.record.files.push_back(text::utf8(file.filename()));
   }
-
-  Built for_tensorrt() {
-    const Timings timings(options_.session, machine_facts(backends_.front(), ort_),
-                          fresh_folder(work_ / "timings"));
-    SessionOptions options = session_;
-    options.backends = with_engine_folder(backends_, raw_, timings.folder());
-    const Outcome outcome = load(std::move(options), raw_, order_.for_cache);
-    timings.keep();
-    const std::vector<fs::path> engines = engines_in(raw_);
-    try {
-      if (engines.size() != 1 || outcome.nodes != 1) {
-        throw Error({.code = Code::model_rejected,
-                     .subject = name_,
-                     .summary = fmt::format("TensorRT does not take {} whole, as a compiled model needs: it "
-                                            "built {} engines among {} nodes",
-                                            order_.source.name(), engines.size(), outcome.nodes),
-                     .fix = {"load the model itself: its engines are then kept in the cache"}});
-      }
-      const bool embed = folder_size(raw_) < large_source;
-      const fs::path engine = embed ? engines.front() : out_ / text::path(order_.stem + ".engine");
-      if (!embed) platform::write_file(engine, platform::FileBytes(engines.front()).bytes());
-      return finish(wrap_engine(model_, engine, embed));
-    } catch (const Error& error) {
-      if (!rewrites_.empty() && error.code() == Code::output_mismatch) throw;
-      // Less optimisation by ONNX Runtime would only build the same engine again, for minutes.
-      if (!order_.for_cache || engines.empty()) throw Error(error.findings());
-      return keep_engines(error.findings().front());
-    }
+  const Reference& source = reference();
+  step("comparing the result with the source");
+  try {
+    built.engine = load_compiled(session::ModelFile::read(out_ / built_name), is_final(built.record),
+                                 session_, backends_)
+                       .engine;
+    source.judge(*built.engine, built.record);
+  } catch (const session::BackendFault& fault) {
+    if (blame(fault.code()) == Blame::machine || recipe_.form == Form::portable) throw;
+    throw Setback(fault.findings());
+  } catch (const Error& error) {
+    if (error.code() == Code::cpu_fallback) throw;
+    throw Setback(error.findings());
   }
-
-  // These are the engines that loading the source would build, so a difference from the CPU is no reason to
-  // build them again at every start. It is recorded.
-  Built keep_engines(const Finding& why) {
-    Built built{.folder = raw_, .record = blank_record(), .is_engine_folder = true};
-    built.record.notes.push_back(why.summary);
-    built.engine = session::load_engine(session::ModelFile::read(raw_ / built_name), session_,
-                                        with_engine_folder(backends_, raw_));
-    try {
-      reference().judge(*built.engine, built.record);
-    } catch (const Error& error) {
-      built.record.reason = error.findings().front().summary;
-    }
-    return built;
-  }
-
-  Compilation blank_record() const {
-    const bool is_portable = recipe_.form == Form::portable;
-    Compilation record{.form = recipe_.form,
-                       .backend = is_portable ? "any" : name_,
-                       .source_name = order_.source.name(),
-                       .source_hash = order_.source_hash,
-                       .options = option_facts(backends_, options_.session),
-                       .notes = recipe_.notes};
-    for (const auto& [name, shape] : options_.shapes)
-      record.options["shape." + name] = tensor::format_dims(shape);
-    for (const auto& [name, value] : options_.constants)
-      record.options["constant." + name] = to_string(value);
-    if (is_portable && recipe_.retreated) record.options[no_optimizers_key] = "true";
-    for (const auto& [name, summary, count] : rewrites_)
-      record.rewrites.push_back(
-          fmt::format("{}: {} ({} {})", name, summary, count, count == 1 ? "place" : "places"));
-    if (!is_portable) record.needs = machine_facts(backends_.front(), ort_);
-    if (!is_portable) record.profile = session::profile_among(backends_);
-    return record;
-  }
-
-  const Reference& reference() {
-    if (!reference_) {
-      step("running the source on the CPU");
-      reference_.emplace(order_.source, graph::required_inputs(model_), session::profile_among(backends_),
-                         options_, ort_);
-    }
-    return *reference_;
-  }
-
-  // Like the rewrites, they are used only if the result can be compared.
-  void allow_kernels(graph::Model& result) {
-    std::erase_if(result.metadata, [](const auto& entry) { return entry.first == backends::kernels::kKey; });
-    if (name_ != "cpu" || recipe_.form != Form::optimized || !recipe_.kernels || !recipe_.rewrite ||
-        !reference().usable())
-      return;
-    const std::size_t count = backends::kernels::mark(ort_, result, session_);
-    has_kernels_ = count > 0;
-    if (has_kernels_)
-      rewrites_.push_back({"kernels", "ortkit's fused CPU kernels, put in at each load", count});
-  }
-
-  Built finish(graph::Model result) {
-    step("writing the result");
-    restore_interface(result, model_, narrowed_);
-    allow_kernels(result);
-    // From a file of their own, ONNX Runtime maps weights in place of copying them.
-    write_model(std::move(result), out_ / built_name, order_.stem + ".data", order_.for_cache);
-    Built built{.folder = out_, .record = blank_record()};
-    for (const fs::path& file : contents_of(out_)) {
-      if (file.filename() != built_name) built.record.files.push_back(text::utf8(file.filename()));
-    }
-    const Reference& source = reference();
-    step("comparing the result with the source");
-    try {
-      built.engine = load_compiled(session::ModelFile::read(out_ / built_name), is_final(built.record),
-                                   session_, backends_)
-                         .engine;
-      source.judge(*built.engine, built.record);
-    } catch (const session::BackendFault& fault) {
-      if (blame(fault.code()) == Blame::machine || recipe_.form == Form::portable) throw;
-      throw Setback(fault.findings());
-    } catch (const Error& error) {
-      if (error.code() == Code::cpu_fallback) throw;
-      throw Setback(error.findings());
-    }
-    return built;
-  }
-
-  const Order& order_;
-  const CompileOptions& options_;
-  std::vector<Backend> backends_;
-  std::string name_;  // of the first backend
-  const runtime::Runtime& ort_;
-  fs::path work_;
-  fs::path raw_;        // what ONNX Runtime writes
-  fs::path out_;        // the result
-  graph::Model model_;  // the source, with what was asked for fixed
-  graph::Model rewritten_;
-  std::vector<graph::rewrite::Applied> rewrites_;
-  bool has_kernels_ = false;
-  bool narrowed_;
-  SessionOptions session_;
-  Recipe recipe_;
-  std::optional<Reference> reference_;
-};
-
-}  // namespace
+  return built;
+}
 
 void narrow(graph::Model& model, const CompileOptions& options) {
   for (const auto& [name, shape] : options.shapes) graph::fix_shape(model, name, shape);

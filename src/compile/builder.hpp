@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "compile/build.hpp"
+#include "compile/job.hpp"
+#include "compile/recipe.hpp"
+#include "compile/reference.hpp"
+#include "graph/rewrite/rewrite.hpp"
+#include "platform/filesystem.hpp"
+
+namespace ortkit::compile {
+
+/// What is behind `build`. It tries a recipe, and after a setback one that does less.
+class Builder {
+ public:
+  Builder(const Order& order, std::span<const Backend> backends, const fs::path& work);
+
+  Built build();
+
+ private:
+  using Form = Compilation::Form;
+
+  /// A failure that doing less might avoid.
+  struct Setback : Error {
+    explicit Setback(std::vector<Finding> findings, std::string culprit = {})
+        : Error(std::move(findings)), optimizer(std::move(culprit)) {}
+
+    std::string optimizer;
+  };
+
+  /// Past this, what is made of a source may not fit one file.
+  static constexpr std::uint64_t large_source = std::uint64_t{1} << 30;
+  static constexpr const char* saved_weights = "saved.data";
+
+  // build.cpp: the steps, and the forms that are ONNX.
+  static fs::path fresh_folder(const fs::path& folder);
+  void step(std::string_view activity) const;
+  void rewrite();
+  Built attempt();
+  Outcome load(SessionOptions options, const fs::path& folder, bool must_write = false);
+  void check_outcome(const Outcome& outcome, std::span<const Backend> listed) const;
+  bool is_large() const;
+  graph::Model save_optimized(SessionOptions options);
+  graph::Model save_portable();
+  Compilation blank_record() const;
+  const Reference& reference();
+  void allow_kernels(graph::Model& result);
+  Built finish(graph::Model result);
+
+  // build_context.cpp: what a backend compiles.
+  std::optional<graph::Model> save_context();
+  Built for_tensorrt();
+  Built keep_engines(const Finding& why);
+
+  const Order& order_;
+  const CompileOptions& options_;
+  std::vector<Backend> backends_;
+  std::string name_;  // of the first backend
+  const runtime::Runtime& ort_;
+  fs::path work_;
+  fs::path raw_;        // what ONNX Runtime writes
+  fs::path out_;        // the result
+  graph::Model model_;  // the source, with what was asked for fixed
+  graph::Model rewritten_;
+  std::vector<graph::rewrite::Applied> rewrites_;
+  bool has_kernels_ = false;
+  bool narrowed_;
+  SessionOptions session_;
+  Recipe recipe_;
+  std::optional<Reference> reference_;
+};
+
+}  // namespace ortkit::compile
