@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/exception.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "ortkit/error.hpp"
 
 namespace ortkit::backends {
 
@@ -77,15 +77,9 @@ Field choice_field(std::string name, std::vector<std::string> choices, std::func
 
 void Fields::set(std::string_view key, std::string_view value) const {
   const std::string option = fmt::format("{}.{}", owner, key);
-  const auto invalid = [&](std::string summary, std::vector<std::string> fix = {}) {
-    return Error({.code = Code::option_invalid,
-                  .subject = option,
-                  .summary = std::move(summary),
-                  .fix = std::move(fix)});
-  };
   if (raw != nullptr && key.starts_with("raw.")) {
     if (key == "raw." || value.empty())
-      throw invalid(fmt::format("'{}={}' needs both a key and a value", option, value));
+      invalid_option(option, fmt::format("'{}={}' needs both a key and a value", option, value));
     (*raw)[std::string(key.substr(4))] = value;
     return;
   }
@@ -97,10 +91,10 @@ void Fields::set(std::string_view key, std::string_view value) const {
     std::vector<std::string> fix = text::suggest(key, names);
     if (raw != nullptr)
       fix.push_back(fmt::format("to hand it to ONNX Runtime unchecked, write {}.raw.{}", owner, key));
-    throw invalid(fmt::format("{} has no option '{}'", owner, key), std::move(fix));
+    invalid_option(option, fmt::format("{} has no option '{}'", owner, key), std::move(fix));
   }
   if (!field->set(value))
-    throw invalid(fmt::format("{} must be {}, but is '{}'", option, field->takes, value));
+    invalid_option(option, fmt::format("{} must be {}, but is '{}'", option, field->takes, value));
 }
 
 void Fields::validate() const {

@@ -17,6 +17,7 @@
 #include "graph/edit.hpp"
 #include "graph/external.hpp"
 #include "platform/filesystem.hpp"
+#include "runtime/log.hpp"
 #include "session/load.hpp"
 #include "session/open.hpp"
 #include "session/probe.hpp"
@@ -59,10 +60,8 @@ class CachedLoad {
   }
 
  private:
-  void warn(const std::string& message) const try {
-    if (options_.log && options_.log_level <= LogLevel::warning)
-      options_.log(LogLevel::warning, "cache: " + message);
-  } catch (...) {  // NOLINT(bugprone-empty-catch): as `LogCallback` promises
+  void warn(const std::string& message) const {
+    runtime::tell(options_, LogLevel::warning, "cache: " + message);
   }
 
   session::Opened load_source() {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <random>
 
+#include "base/exception.hpp"
 #include "base/text.hpp"
 #include "compile/build.hpp"
 #include "compile/record.hpp"
@@ -23,9 +24,7 @@ namespace {
 
 void check_tolerance(const char* name, const std::optional<double>& value) {
   if (!value || (*value >= 0 && std::isfinite(*value))) return;
-  throw Error({.code = Code::option_invalid,
-               .subject = name,
-               .summary = fmt::format("{} must be 0 or more, but is {}", name, *value)});
+  invalid_option(name, fmt::format("{} must be 0 or more, but is {}", name, *value));
 }
 
 // Before the work, which may take minutes.
@@ -95,7 +94,7 @@ void publish(const Built& built, const fs::path& output, bool force) {
   };
   platform::AtomicFile model(output);
   model.write(platform::FileBytes(built.folder / built_name).bytes());
-  model.write(text::bytes(encode_record(built.record)));
+  model.write(text::bytes(encode_metadata(record_key, format_record(built.record))));
   try {
     for (const std::string& name : built.record.files) {
       platform::write_file(output.parent_path() / text::path(name),

@@ -93,12 +93,12 @@ std::optional<Compilation> record_of(const graph::Model& model) {
   return std::nullopt;
 }
 
-std::string encode_record(const Compilation& record) {
+std::string encode_metadata(std::string_view key, std::string_view value) {
   constexpr std::uint32_t metadata_field = 14;
   wire::Writer out;
   out.message(metadata_field, [&] {
-    out.string(1, record_key);
-    out.string(2, format_record(record));
+    out.string(1, key);
+    out.string(2, value);
   });
   return out.take();
 }

@@ -25,8 +25,8 @@ std::string format_record(const Compilation& record);
 /// Throws `compiled-model-stale` for a record of another version, and `model-invalid` for a damaged one.
 std::optional<Compilation> record_of(const graph::Model& model);
 
-/// Bytes that add the record to a model file that has none, when appended to it.
-std::string encode_record(const Compilation& record);
+/// Bytes that add an entry to a model file's metadata, when appended to it.
+std::string encode_metadata(std::string_view key, std::string_view value);
 
 /// Whether it holds something that a backend compiled, whoever had it do so.
 bool has_context(const graph::Model& model);

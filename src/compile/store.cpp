@@ -110,8 +110,10 @@ std::vector<Entry> Store::list() const {
     const std::string key = text::utf8(folder.stem());
     const std::optional<Manifest> manifest = read_manifest(folder, key);
     std::error_code gone;
-    Entry entry{key, folder, manifest ? manifest->label : Label{.form = "damaged"}, folder_size(folder),
-                fs::last_write_time(folder, gone)};
+    Entry entry{key, folder,
+                manifest ? manifest->label
+                         : Label{.form = "damaged", .note = "its label is unreadable, or of a newer version"},
+                folder_size(folder), fs::last_write_time(folder, gone)};
     if (!gone) entries.push_back(std::move(entry));
   }
   std::ranges::stable_sort(entries, std::greater(), &Entry::last_used);

@@ -1,5 +1,7 @@
 #include "compile/tuning.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
@@ -7,9 +9,10 @@
 #include <utility>
 
 #include "base/limits.hpp"
-#include "base/wire.hpp"
+#include "compile/record.hpp"
 #include "ortkit/error.hpp"
 #include "platform/cpus.hpp"
+#include "runtime/log.hpp"
 #include "session/ort_options.hpp"
 
 namespace ortkit::compile {
@@ -28,6 +31,13 @@ constexpr std::array<std::string_view, 8> load_time_settings{
 std::pair<std::string, std::string> owner_and_key(const std::string& setting) {
   const std::size_t dot = setting.find('.');
   return {setting.substr(0, dot), setting.substr(dot + 1)};
+}
+
+nlohmann::json parse_tuning(const std::string& json) try {
+  limit::check_json(json, "a hint");
+  return nlohmann::json::parse(json, nullptr, false);
+} catch (const Error&) {
+  return {};
 }
 
 }  // namespace
@@ -57,27 +67,23 @@ void apply_settings(const Settings& settings, SessionOptions& options) {
 }
 
 std::string encode_tuning(const Settings& settings) {
-  constexpr std::uint32_t metadata_field = 14;
-  wire::Writer out;
-  out.message(metadata_field, [&] {
-    out.string(1, tuning_key);
-    out.string(2, nlohmann::json{{"version", tuning_version}, {"settings", settings}}.dump());
-  });
-  return out.take();
+  return encode_metadata(tuning_key,
+                         nlohmann::json{{"version", tuning_version}, {"settings", settings}}.dump());
 }
 
 void apply_tuning(const graph::Model& model, SessionOptions& options) {
-  nlohmann::json stored;
+  const std::string* json = nullptr;
   for (const auto& [key, value] : model.metadata) {
-    if (key != tuning_key) continue;
-    try {
-      limit::check_json(value, "a hint");
-      stored = nlohmann::json::parse(value, nullptr, false);
-    } catch (const Error&) {
-      return;
-    }
+    if (key == tuning_key) json = &value;
   }
-  if (!stored.is_object() || stored["version"] != tuning_version || !stored["settings"].is_object()) return;
+  if (json == nullptr) return;
+  nlohmann::json stored = parse_tuning(*json);
+  if (!stored.is_object() || stored["version"] != tuning_version || !stored["settings"].is_object()) {
+    runtime::tell(options, LogLevel::warning,
+                  fmt::format("the model's tuned settings are not used: this ortkit reads only version {}",
+                              tuning_version));
+    return;
+  }
   const bool chose_threads = options.threads != 0;
   for (const std::string_view setting : load_time_settings) {
     const nlohmann::json& value = stored["settings"][setting];

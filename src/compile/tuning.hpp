@@ -22,7 +22,7 @@ void apply_settings(const Settings& settings, SessionOptions& options);
 std::string encode_tuning(const Settings& settings);
 
 /// Applies a model's own settings, if it has any. Only those that tuning tries are heeded: a model must not
-/// be able to name files or libraries. They are hints, so any that cannot be read are passed over.
+/// be able to name files or libraries. They are hints, so another version costs only a warning.
 void apply_tuning(const graph::Model& model, SessionOptions& options);
 
 }  // namespace ortkit::compile

@@ -19,6 +19,11 @@ bool refuses_a_buffer(std::string_view message) {
 
 }  // namespace
 
+void tell(const SessionOptions& options, LogLevel level, std::string_view message) noexcept try {
+  if (options.log && level >= options.log_level) options.log(level, message);
+} catch (...) {  // NOLINT(bugprone-empty-catch): as `LogCallback` promises
+}
+
 OrtLoggingLevel Log::severity() const {
   return callback_ ? static_cast<OrtLoggingLevel>(level_) : ORT_LOGGING_LEVEL_FATAL;
 }

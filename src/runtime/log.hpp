@@ -8,6 +8,9 @@
 
 namespace ortkit::runtime {
 
+/// Gives the options' log a line of our own, if it wants that level.
+void tell(const SessionOptions& options, LogLevel level, std::string_view message) noexcept;
+
 /// Receives one session's log, and passes on what the user asked for.
 class Log {
  public:

@@ -8,6 +8,7 @@
 #include "platform/filesystem.hpp"
 #include "platform/library.hpp"
 #include "runtime/load_failure.hpp"
+#include "runtime/log.hpp"
 
 namespace ortkit::runtime {
 namespace {
@@ -52,14 +53,8 @@ void preload(std::span<const std::filesystem::path> libraries, const SessionOpti
     const platform::Library library(fs::absolute(path));
     // No file shows this, and the load that then fails would name another library.
     if (library.error_number() == failed_to_start) throw Error(load_failure(path, library));
-    const LogLevel level = library ? LogLevel::info : LogLevel::warning;
-    if (!options.log || level < options.log_level) continue;
-    try {
-      options.log(level, library ? "ortkit preloaded " + text::utf8(path)
-                                 : "ortkit could not preload " + library.error());
-    } catch (...) {
-      continue;  // the callback's exceptions are dropped, as its contract says
-    }
+    tell(options, library ? LogLevel::info : LogLevel::warning,
+         library ? "ortkit preloaded " + text::utf8(path) : "ortkit could not preload " + library.error());
   }
 }
 

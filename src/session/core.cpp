@@ -54,7 +54,6 @@ void check_dimension_names(const ModelFile& model, const SessionOptions& options
 
 Core::Core(ModelFile model, SessionOptions options, std::optional<Opened> opened)
     : options_(std::move(options)), metadata_(model.metadata()) {
-  check_dimension_names(model, options_);
   if (opened) {
     engine_ = std::move(opened->engine);
     fallbacks_ = opened->fallbacks;

@@ -32,7 +32,7 @@ struct Opened {
 /// What a `Session` and its bindings share: a loaded model, and the record of how it came to be where it is.
 class Core {
  public:
-  /// `options` have been validated. Without `opened`, it loads `model` itself.
+  /// `options` have been validated, dimensions included. Without `opened`, it loads `model` itself.
   Core(ModelFile model, SessionOptions options, std::optional<Opened> opened = {});
 
   const SessionOptions& options() const { return options_; }

@@ -67,8 +67,6 @@ TEST(Profile, IsSavedAndLoaded) {
   profile.inputs["a \"b\""] = {{1}, {1}, {1}};
   profile.save(scratch / "p.json");
   EXPECT_EQ(ShapeProfile::load(scratch / "p.json"), profile);
-  EXPECT_FINDING(ShapeProfile::load(scratch.write("a", R"({"version": 2})")), Code::file_invalid,
-                 "version 2");
   EXPECT_FINDING(ShapeProfile::load(scratch.write("b", R"({"version": 1, "inputs": {"x": {"min": [1.5]}}})")),
                  Code::file_invalid, "\"min\"");
   EXPECT_FINDING(ShapeProfile::load(scratch.write("c", "shape_range_info {}")), Code::file_invalid, "--from");

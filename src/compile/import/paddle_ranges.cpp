@@ -50,7 +50,8 @@ std::string unescape(std::string_view quoted) {
   for (std::size_t at = 1; at + 1 < quoted.size(); ++at) {
     if (quoted[at] != '\\') {
       name += quoted[at];
-    } else if (quoted.substr(at + 1, 3).find_first_not_of("01234567") == std::string_view::npos) {
+    } else if (at + 3 < quoted.size() &&
+               quoted.substr(at + 1, 3).find_first_not_of("01234567") == std::string_view::npos) {
       name += static_cast<char>((quoted[at + 1] - '0') << 6 | (quoted[at + 2] - '0') << 3 |
                                 (quoted[at + 3] - '0'));
       at += 3;
