@@ -86,10 +86,7 @@ void Builder::rewrite() {
   rewrites_.clear();
   if (!recipe_.rewrite) return;
 
-  rewrites_ =
-      graph::rewrite::apply(rewritten_, {.backend = name_,
-                                         .portable = options_.portable,
-                                         .runtime_minor = options_.portable ? 0 : ort_.minor_version()});
+  rewrites_ = graph::rewrite::apply(rewritten_, {.backend = name_, .portable = options_.portable});
   if (rewrites_.empty() || reference().usable()) return;
   rewritten_ = model_;
   rewrites_.clear();

@@ -55,7 +55,6 @@ class Runtime {
 
   const std::filesystem::path& path() const { return path_; }
   const std::string& version() const { return version_; }
-  int minor_version() const { return minor_; }
   OrtEnv* env() const { return env_; }
   OrtAllocator* host_allocator() const { return host_allocator_; }
   const OrtMemoryInfo* host_memory() const { return host_memory_; }
