@@ -14,8 +14,6 @@ struct Target {
   std::string backend = "cpu";
   /// The result is for any machine and backend, so only rewrites that help everywhere apply.
   bool portable = false;
-  /// Such as 32 for ONNX Runtime 1.32. No rule needs it so far: they help from 1.17 on.
-  int runtime_minor = 0;
 };
 
 struct Applied {
