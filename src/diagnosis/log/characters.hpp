@@ -3,6 +3,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/utf8.hpp"
+
 /// Character classes that no locale changes.
 namespace ortkit::diagnosis::log {
 
@@ -17,8 +19,8 @@ constexpr bool is_plain(char letter) { return letter >= ' ' && letter <= '~'; }
 /// The code point that a UTF-16 unit completes. The first half of a pair waits in `high`.
 constexpr std::optional<char32_t> join_surrogates(char32_t& high, char32_t unit) {
   const char32_t first = std::exchange(high, 0);
-  if (unit < 0xd800 || unit > 0xdfff) return unit;
-  if (unit >= 0xdc00) return first == 0 ? 0xfffd : 0x10000 + ((first & 0x3ff) << 10) + (unit & 0x3ff);
+  if (!text::is_surrogate(unit)) return unit;
+  if (unit >= 0xdc00) return text::surrogate_pair(first, unit).value_or(0xfffd);
   high = unit;
   return std::nullopt;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/utf8.hpp"
 #include "diagnosis/log/characters.hpp"
 #include "diagnosis/log/line.hpp"
 
@@ -52,7 +53,7 @@ void Decoder::narrow_from_utf16(std::string_view bytes) {
     if (unit < 0x80) {
       if (unit != 0) narrow_ += static_cast<char>(unit);
     } else if (const std::optional<char32_t> point = join_surrogates(high_surrogate_, unit)) {
-      append_utf8(narrow_, *point);
+      text::append_utf8(narrow_, *point);
     }
   }
   undecoded_.erase(0, whole);

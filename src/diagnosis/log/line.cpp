@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/utf8.hpp"
 #include "diagnosis/log/characters.hpp"
 
 namespace ortkit::diagnosis::log {
@@ -160,13 +161,6 @@ std::size_t syslog_length(std::string_view line) {
 
 }  // namespace
 
-void append_utf8(std::string& text, char32_t point) {
-  if (point < 0x80) return text.push_back(static_cast<char>(point));
-  const int following = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  text += static_cast<char>((0xff80 >> following) | (point >> (6 * following)));
-  for (int i = following; i-- > 0;) text += static_cast<char>(0x80 | ((point >> (6 * i)) & 0x3f));
-}
-
 void remove_nuls(std::string& line) {
   if (line.find('\0') == std::string::npos) return;
   std::string narrow;
@@ -188,7 +182,8 @@ void remove_nuls(std::string& line) {
     for (; at + 1 < line.size() && line[at + 1] != '\0'; at += 2) {
       const char32_t unit = static_cast<unsigned char>(line[at]) | static_cast<unsigned char>(line[at + 1])
                                                                        << 8;
-      if (const std::optional<char32_t> point = join_surrogates(high, unit)) append_utf8(narrow, *point);
+      if (const std::optional<char32_t> point = join_surrogates(high, unit))
+        text::append_utf8(narrow, *point);
     }
     end = at - 1;
   }
@@ -209,7 +204,7 @@ bool unescape(std::string& line) {
     if (escape.is_byte) {
       plain += static_cast<char>(escape.value);
     } else if (const std::optional<char32_t> point = join_surrogates(high, escape.value)) {
-      append_utf8(plain, *point);
+      text::append_utf8(plain, *point);
     }
   }
   plain += rest;

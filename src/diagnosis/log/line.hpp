@@ -23,6 +23,4 @@ void strip_decoration(std::string& line);
 /// `previous` is how the line before began: a tag that both share is a prefix too.
 std::size_t prefix_length(std::string_view line, std::string_view previous);
 
-void append_utf8(std::string& text, char32_t point);
-
 }  // namespace ortkit::diagnosis::log
