@@ -5,7 +5,6 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "diagnosis/machine/jetson.hpp"
 #include "diagnosis/model/file.hpp"
 #include "diagnosis/model/refusal.hpp"
 #include "graph/read.hpp"
@@ -69,7 +68,7 @@ std::vector<Finding> run_findings(const runtime::Failure& failure, std::span<con
     cause.summary += fmt::format(" ({})", text::join(fed));
   for (std::string& note : unequal_dimensions(inputs)) fed.push_back(std::move(note));
   cause.evidence.insert(cause.evidence.end(), fed.begin(), fed.end());
-  return diagnosis::machine::suited_to_this_machine(std::move(findings));
+  return findings;
 }
 
 }  // namespace ortkit::session

@@ -13,6 +13,7 @@
 #include "diagnosis/log/verdict.hpp"
 #include "diagnosis/machine/bundles.hpp"
 #include "diagnosis/machine/install.hpp"
+#include "diagnosis/model/refusal.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/plugins.hpp"
 #include "runtime/preload.hpp"
@@ -68,7 +69,7 @@ Finding guess_from(const runtime::Failure& failure, const Backend& backend, cons
   } else if (text::contains(said, "provider option") && !text::contains(said, "CUDA failure")) {
     finding.code = Code::option_invalid;
   } else if (const auto known = diagnosis::log::root_causes(diagnosis::log::read_log(said)); !known.empty()) {
-    finding = finding_of(known.front(), known.front().rule->causes.front());
+    finding = diagnosis::likeliest(known.front());
   } else if (text::contains(said, "Failed to load")) {
     finding.code = Code::library_missing;
   }

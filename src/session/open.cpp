@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "diagnosis/machine/jetson.hpp"
 #include "session/load.hpp"
 #include "session/ranges.hpp"
 
@@ -59,12 +58,12 @@ std::shared_ptr<const Engine> open_engine(const ModelFile& model, const SessionO
       record_idle_backends(*engine, model, fallbacks);
       return engine;
     } catch (const BackendFault& fault) {
-      fallbacks.push_back({fault.name, diagnosis::machine::suited_to_this_machine(fault.findings())});
+      fallbacks.push_back({fault.name, fault.findings()});
       if (fault.name == wanted) first_findings = fallbacks.back().findings;
       std::erase_if(backends, [&](const Backend& backend) { return backend.name() == fault.name; });
     } catch (const Error& error) {
       if (is_broken_model(error.code())) throw;
-      throw Error(diagnosis::machine::suited_to_this_machine(error.findings()), fallbacks);
+      throw Error(error.findings(), fallbacks);
     }
   }
   if (std::vector<Finding> faults = faults_of_the_model(model, options); !faults.empty())

@@ -61,21 +61,6 @@ std::string l4t_in_packages(const loader::Host& host) {
                                       : number_after(std::string_view(status).substr(package), "\nVersion: ");
 }
 
-bool is_for_desktops(const std::string& step) {
-  constexpr std::string_view signs[] = {"nvidia-smi",
-                                        "modprobe",
-                                        "nvidia_uvm",
-                                        "--gpus all",
-                                        "Container Toolkit",
-                                        "NVIDIA driver",
-                                        "host's driver",
-                                        "onnxruntime-gpu",
-                                        "pip install nvidia",
-                                        "pip install \"nvidia",
-                                        "pip install \"tensorrt"};
-  return std::ranges::any_of(signs, [&](std::string_view sign) { return text::contains(step, sign); });
-}
-
 }  // namespace
 
 std::optional<int> JetPack::release_of(Family family) const {
@@ -170,18 +155,6 @@ std::vector<std::string> jetson_steps(const loader::Host& host, const JetPack& j
     default:
       return jetson_runtime_steps(jetpack);
   }
-}
-
-std::vector<Finding> suited_to_this_machine(std::vector<Finding> findings) {
-  const auto has_desktop_step = [](const Finding& finding) {
-    return std::ranges::any_of(finding.fix, is_for_desktops);
-  };
-  const loader::Host host = loader::Host::fresh();
-  for (Finding& finding : findings) {
-    if (const auto jetpack = has_desktop_step(finding) ? jetpack_of(host) : std::nullopt)
-      finding.fix = jetson_steps(host, *jetpack, finding);
-  }
-  return findings;
 }
 
 }  // namespace ortkit::diagnosis::machine

@@ -43,7 +43,4 @@ std::vector<std::string> jetson_device_steps(const loader::Host& host);
 std::vector<std::string> jetson_steps(const loader::Host& host, const JetPack& jetpack,
                                       const Finding& finding);
 
-/// On a Jetson, replaces the steps that are meant for desktops.
-std::vector<Finding> suited_to_this_machine(std::vector<Finding> findings);
-
 }  // namespace ortkit::diagnosis::machine
