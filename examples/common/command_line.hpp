@@ -90,6 +90,8 @@ inline std::string json_string(const std::string& text) {
 inline int run(void (*program)(const Arguments&), int argc, char** argv, const std::string& usage) {
   try {
     program(Arguments(argc, argv, usage));
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw std::runtime_error("cannot write the results");
     return 0;
   } catch (const ortkit::Error& error) {
     std::fprintf(stderr, "%s\n", error.what());

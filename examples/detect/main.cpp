@@ -12,9 +12,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* usage =
-    "usage: ortkit-detect MODEL_OR_FOLDER PICTURE... [--json] [--draw FOLDER] [--score 0.25] [--overlap "
-    "0.45]\n"
-    "       [--size 640] [--backend LIST] [--cache FOLDER] [--threads N] [--runtime LIBRARY]";
+    "usage: ortkit-detect MODEL_OR_FOLDER PICTURE... [--json] [--draw FOLDER] [--score 0.25] [--size 640]\n"
+    "       [--overlap 0.45] [--backend LIST] [--cache FOLDER] [--threads N] [--runtime LIBRARY]";
 
 fs::path model_in(const fs::path& place) {
   if (!fs::is_directory(place)) return place;

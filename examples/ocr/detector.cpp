@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 #include "models.hpp"
 
@@ -16,13 +17,18 @@ std::vector<Box> Detector::detect(const ortkit::ImageView& page) {
     return std::max(128, 32 * static_cast<int>(std::ceil(size * zoom / 32)));
   };
   const int width = side(page.width);
-  frame_.reshape(0, {1, 3, side(page.height), width});
+  const int height = side(page.height);
+  frame_.reshape(0, {1, 3, height, width});
 
   ortkit::ImageOptions options = paddle_pixels;
   options.centre = true;
   options.padding = page.pixels[0];  // most likely the paper
   const ortkit::ImageMapping mapping = ortkit::image_to_tensor(page, frame_.input_value(0), options);
   frame_.run();
+  if (frame_.output_shape(0) != ortkit::Shape{1, 1, height, width}) {
+    throw std::runtime_error("the det model must give a probability for each pixel, not " +
+                             to_string(frame_.output_value(0)));
+  }
 
   std::vector<Box> boxes = finder_.find(frame_.output<float>(0), width);
   for (Box& box : boxes) {

@@ -93,10 +93,14 @@ void Recogniser::read_batch(const ortkit::ImageView& page, std::span<Line> lines
   reader_.reshape(0, {std::ssize(lines), 3, line_height_, width});
   for (std::size_t i = 0; i < lines.size(); ++i) cut_out(page, lines[i].box, reader_.input_value(0), i);
   reader_.run();
+  const ortkit::Shape& shape = reader_.output_shape(0);
+  if (shape.size() != 3 || shape[0] != std::ssize(lines)) {
+    throw std::runtime_error("the rec model must give lines by steps by classes, not " +
+                             to_string(reader_.output_value(0)));
+  }
   const std::span<const float> all = reader_.output<float>(0);
   const std::size_t each = all.size() / lines.size();
-  for (std::size_t i = 0; i < lines.size(); ++i)
-    decode(all.subspan(i * each, each), reader_.output_shape(0).back(), lines[i]);
+  for (std::size_t i = 0; i < lines.size(); ++i) decode(all.subspan(i * each, each), shape[2], lines[i]);
 }
 
 std::vector<Line> Recogniser::read(const ortkit::ImageView& page, const std::vector<Box>& boxes) {

@@ -26,7 +26,7 @@ std::vector<float> Embedder::embed(std::string_view text) {
 
   // The model gives a vector for each token. The text's is the direction of their sum.
   const std::span<const float> tokens = frame_.output<float>(0);
-  std::vector<float> sum(static_cast<std::size_t>(frame_.output_shape(0).back()));
+  std::vector<float> sum(static_cast<std::size_t>(frame_.output_shape(0).at(2)));
   for (std::size_t i = 0; i < tokens.size(); ++i) sum[i % sum.size()] += tokens[i];
   const float length = std::sqrt(std::inner_product(sum.begin(), sum.end(), sum.begin(), 0.0F));
   for (float& element : sum) element /= length;

@@ -62,7 +62,8 @@ bool print_all(vad::Detector& detector, std::deque<std::string> paths, bool ever
   }
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
   const ortkit::PoolStats stats = detector.stats();
-  std::fflush(stdout);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    throw std::runtime_error("cannot write the results");
   std::fprintf(stderr, "%.1f s of audio in %.2f s: %s windows in %s runs\n", length, elapsed.count(),
                std::to_string(stats.succeeded).c_str(), std::to_string(stats.runs).c_str());
   return all_good;

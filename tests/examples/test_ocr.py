@@ -120,6 +120,24 @@ def test_folders_as_paddle2onnx_leaves_them(tmp_path):
     assert "6625 classes, which does not fit a dictionary of 2" in ocr(models, tmp_path / "0.png").stderr
 
 
+@pytest.mark.parametrize("role", ["det", "rec"])
+def test_a_model_in_the_wrong_role_is_named(tmp_path, role):
+    for name, source in {
+        "det": harness.DET,
+        "cls": harness.CLS,
+        "rec": harness.REC,
+        role: harness.CLS,
+    }.items():
+        shutil.copy(source, tmp_path / f"{name}.onnx")
+    page = pages.blank(160, 60)
+    page.write("Room", 15, 30, 22)
+    page.image.save(tmp_path / "page.png")
+    result = ocr(tmp_path, tmp_path / "page.png")
+    assert (result.status, result.stdout) == (2, "")
+    assert f"the {role} model must give" in result.stderr
+    assert "not float32[1, 2]" in result.stderr
+
+
 def test_mistakes_are_named(tmp_path):
     for arguments, words in [
         ([MODELS], "usage"),
