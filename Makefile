@@ -13,11 +13,16 @@ MAKEFLAGS += --no-print-directory
 
 DEPS := python3 scripts/install_deps.py
 BUILD_GROUPS := 'build*' $(patsubst deps/%.ini,%,$(wildcard deps/target-$(PRESET).ini deps/toolchain-$(PRESET).ini))
+# Clang compiles with sanitizers in half of GCC's time, and brings libFuzzer. CXX names another compiler.
+ifeq ($(origin CXX) $(filter $(PRESET),asan tsan fuzz),default $(PRESET))
+  BUILD_GROUPS += clang
+  COMPILER := -DCMAKE_C_COMPILER="$(ORTKIT_DEPS)/clang/bin/clang" -DCMAKE_CXX_COMPILER="$(ORTKIT_DEPS)/clang/bin/clang++"
+endif
 PYTHON := "$(ORTKIT_DEPS)/python/bin/python"
 BIN := build/$(PRESET)/bin
 CONFIGURE := cmake --preset $(PRESET) --log-level=WARNING --no-warn-unused-cli -DORTKIT_DEPS="$(ORTKIT_DEPS)" \
 	$(if $(wildcard build/$(PRESET)/CMakeCache.txt),,$(if $(shell command -v ninja),-GNinja)) \
-	$(CMAKE_ARGS)
+	$(COMPILER) $(CMAKE_ARGS)
 BUILD := cmake --build build/$(PRESET) --parallel $(JOBS)
 
 .PHONY: build configure-tests build-tests demo test test-gpu install lint format clean
