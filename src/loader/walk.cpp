@@ -1,11 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "loader/tree.hpp"
+#include "platform/filesystem.hpp"
 
 namespace ortkit::loader {
 namespace {
@@ -156,6 +158,13 @@ class Walker {
       link.outcome = Link::Outcome::missing;
       winner = attempt({Rule::package, *preloaded}, link);
     }
+    // With no other copy, the one that may not be read is the fault.
+    const auto is_closed = [&](const Attempt& tried) { return tried.rejected && is_forbidden(tried.path); };
+    if (const auto closed = std::ranges::find_if(link.trail, is_closed);
+        link.outcome == Link::Outcome::missing && closed != link.trail.end()) {
+      link.trail.erase(closed + 1, link.trail.end());
+      link.outcome = Link::Outcome::invalid;
+    }
     if (winner) {
       link.target = add({.binary = std::move(winner),
                          .path = link.trail.back().path,
@@ -171,7 +180,14 @@ class Walker {
     }
   }
 
-  // A library for another CPU is passed over, but any other bad file ends the search.
+  bool is_forbidden(const std::filesystem::path& path) const {
+    std::error_code ignored;
+    return host_.format == Format::elf && fs::is_regular_file(path, ignored) &&
+           !std::ifstream(platform::system_path(path));
+  }
+
+  // A library for another CPU is passed over, as glibc does one that it may not read. Any other bad file ends
+  // the search.
   std::shared_ptr<const Binary> attempt(const Candidate& candidate, Link& link) {
     effort_ += 8 + candidate.path.native().size();
     if (effort_ > limit::value(limit::library_search_bytes)) {
@@ -195,7 +211,7 @@ class Walker {
       return binary;
     } catch (const Error& error) {
       tried.rejected = error.findings().front();
-      link.outcome = Link::Outcome::invalid;
+      if (!is_forbidden(candidate.path)) link.outcome = Link::Outcome::invalid;
       return nullptr;
     }
   }

@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
-from harness import BUILD, ortkit, run
+from harness import BUILD, ORTKIT, run
 
 
-def check(library, *arguments, env=None, cwd=None):
-    return ortkit(
+def check(library, *arguments, env=None, cwd=None, launcher=()):
+    return run(
+        *launcher,
+        ORTKIT,
         "doctor",
         "--library",
         library,
@@ -32,10 +34,12 @@ def faults(result):
     return [(finding["code"], finding["subject"]) for finding in result.json["findings"]]
 
 
-def check_against_dlopen(library, env=None, cwd=None):
+def check_against_dlopen(library, env=None, cwd=None, launcher=()):
     """Like `check`, and fails unless the real loader gives the same verdict and takes the same files."""
-    result = check(library, env=env, cwd=cwd)
-    real = run(BUILD / "bin/ortkit_opener", library, env={"LD_LIBRARY_PATH": None, **(env or {})}, cwd=cwd)
+    result = check(library, env=env, cwd=cwd, launcher=launcher)
+    real = run(
+        *launcher, BUILD / "bin/ortkit_opener", library, env={"LD_LIBRARY_PATH": None, **(env or {})}, cwd=cwd
+    )
     assert (result.status == 0) == (real.status == 0), real.stdout + result.stdout
     if real.status == 0:
 

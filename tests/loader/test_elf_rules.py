@@ -1,5 +1,6 @@
 """One compiled fixture for each rule of glibc's loader. Each is checked against the real dlopen too."""
 
+import os
 import subprocess
 
 import pytest
@@ -34,6 +35,17 @@ def test_runpath_comes_after_the_variable(tmp_path, copies):
         copies[1],
         "LD_LIBRARY_PATH",
     )
+
+
+def test_a_copy_that_may_not_be_read_is_passed_over(tmp_path, copies):
+    launcher = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    top = elf(tmp_path / "top.so", needs=[DEP], runpath="$ORIGIN/a:$ORIGIN/b")
+    (tmp_path / "a" / DEP).chmod(0)
+    assert winner(check_against_dlopen(top, launcher=launcher)) == (copies[1], "RUNPATH")
+    (tmp_path / "b" / DEP).unlink()
+    result = check_against_dlopen(top, launcher=launcher)
+    assert faults(result) == [("library-invalid", DEP)]
+    assert "permission is denied" in result.finding["summary"]
 
 
 def test_rpath_is_inherited(tmp_path, copies):
