@@ -1,6 +1,7 @@
 """PNG and JPEG files as people save them, against Pillow."""
 
 import io
+import os
 import struct
 import zlib
 
@@ -154,3 +155,12 @@ def test_only_programs_that_ask_for_decoders_hold_them():
 
     assert holds("bin/image_to_png")
     assert not holds("lib/libortkit.so")
+
+
+def test_a_pipe_is_not_replaced_by_a_picture(tmp_path):
+    Image.new("RGB", (2, 2)).save(tmp_path / "in.png")
+    os.mkfifo(pipe := tmp_path / "out.png")
+    result = harness.run(harness.BUILD / "bin/image_to_png", "rgb", tmp_path / "in.png", pipe)
+    assert result.status == 1
+    assert "a device or a pipe" in result.stderr
+    assert pipe.is_fifo()

@@ -129,6 +129,16 @@ Image load_image(const std::filesystem::path& file, const DecodeOptions& options
 std::vector<std::byte> encode_png(const ImageView& image) { return image::write_png(image::checked(image)); }
 
 void save_png(const std::filesystem::path& file, const ImageView& image) {
+  const std::string name = image::name_of(file);
+  const auto failure = [&](const std::string& reason) {
+    return Error(
+        {.code = Code::output_failed, .subject = name, .summary = "cannot write '" + name + "': " + reason});
+  };
+  // Renaming a file over one of these would destroy it. /dev/stdout is a link into /proc.
+  std::error_code ignored;
+  if (std::filesystem::is_other(file, ignored) ||
+      image::name_of(std::filesystem::read_symlink(file, ignored)).starts_with("/proc/"))
+    throw failure("it is a device or a pipe, not a file");
   const std::vector<std::byte> bytes = encode_png(image);
   const std::filesystem::path partial =
       file.parent_path() / (".ortkit-" + std::to_string(std::random_device{}()));
@@ -139,10 +149,8 @@ void save_png(const std::filesystem::path& file, const ImageView& image) {
   std::error_code problem = out ? std::error_code() : image::last_error();
   if (!problem) std::filesystem::rename(partial, file, problem);
   if (!problem) return;
-  const std::string name = image::name_of(file);
-  const std::string summary = "cannot write '" + name + "': " + problem.message();
-  std::filesystem::remove(partial, problem);
-  throw Error({.code = Code::output_failed, .subject = name, .summary = summary});
+  std::filesystem::remove(partial, ignored);
+  throw failure(problem.message());
 }
 
 }  // namespace ortkit
