@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-/// What the systems' `instruction_set` have in common. Compiled models record its text.
+/// What the systems' `instruction_set` have in common.
 namespace ortkit::platform {
 
 inline std::string with_extensions(std::string architecture,

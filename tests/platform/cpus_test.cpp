@@ -1,11 +1,18 @@
 #include "platform/cpus.hpp"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
+#include "platform/instruction_set.hpp"
 #include "support/paths.hpp"
 
 namespace ortkit::test {
 namespace {
+
+TEST(InstructionSet, HasOnlyTheWordsThatCompiledModelsHaveAlwaysRecorded) {
+  EXPECT_THAT(platform::instruction_set(),
+              testing::MatchesRegex("x86_64( avx)?( avx2)?( fma)?( avx512f)?( avx512bw)?( avx512vnni)?|"
+                                    "aarch64( fp16)?( dotprod)?( sve)?( i8mm)?( bf16)?"));
+}
 
 class CpuQuota : public testing::Test {
  protected:
