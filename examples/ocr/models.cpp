@@ -19,7 +19,8 @@ fs::path only_file(const fs::path& folder, const std::string& word, const std::s
     if (name.ends_with(extension) && name.find(word) != std::string::npos) found.push_back(file);
   }
   if (found.size() == 1) return found.front();
-  throw std::runtime_error(folder.string() + " must hold one *" + word + "*" + extension + " file, but has " +
+  const std::string pattern = (word.empty() ? "*" : "*" + word + "*") + extension;
+  throw std::runtime_error(folder.string() + " must hold one " + pattern + " file, but has " +
                            std::to_string(found.size()));
 }
 

@@ -122,13 +122,10 @@ def test_folders_as_paddle2onnx_leaves_them(tmp_path):
 
 @pytest.mark.parametrize("role", ["det", "rec"])
 def test_a_model_in_the_wrong_role_is_named(tmp_path, role):
-    for name, source in {
-        "det": harness.DET,
-        "cls": harness.CLS,
-        "rec": harness.REC,
-        role: harness.CLS,
-    }.items():
+    sources = {"det": harness.DET, "cls": harness.CLS, "rec": harness.REC} | {role: harness.CLS}
+    for name, source in sources.items():
         shutil.copy(source, tmp_path / f"{name}.onnx")
+    shutil.copy(MODELS / "ppocr_keys_v1.txt", tmp_path)
     page = pages.blank(160, 60)
     page.write("Room", 15, 30, 22)
     page.image.save(tmp_path / "page.png")
