@@ -10,7 +10,8 @@ import resource
 import sys
 import time
 import wave
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,9 +25,14 @@ SHAPE = [1, 2, 2, 2]
 Arguments = list[str]
 
 
-def save_graph(nodes: list[onnx.NodeProto], weights: list[onnx.TensorProto], outputs: list[str]) -> Arguments:
-    x, *ys = (helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, SHAPE) for name in ["x", *outputs])
-    graph = helper.make_graph(nodes, "scale", [x], ys, weights)
+def save_graph(
+    nodes: list[onnx.NodeProto],
+    weights: list[onnx.TensorProto],
+    outputs: list[str],
+    inputs: Sequence[str] = ("x",),
+) -> Arguments:
+    declare = partial(helper.make_tensor_value_info, elem_type=onnx.TensorProto.FLOAT, shape=SHAPE)
+    graph = helper.make_graph(nodes, "scale", [*map(declare, inputs)], [*map(declare, outputs)], weights)
     onnx.save(helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]), "m.onnx")
     return []
 
@@ -61,6 +67,11 @@ def fan(size: int) -> Arguments:
 
 def outputs(size: int) -> Arguments:
     return save_graph(branches(size), [], [f"v{index}" for index in range(size)])
+
+
+def inputs(size: int) -> Arguments:
+    names = ["x", *(f"x{index}" for index in range(1, size))]
+    return save_graph([helper.make_node("Max", names, ["y"])], [], ["y"], names)
 
 
 def weights(size: int) -> Arguments:
@@ -172,6 +183,7 @@ CASES: dict[str, Callable[[int], Arguments]] = {
     "chain": chain,
     "fan": fan,
     "initializers": initializers,
+    "inputs": inputs,
     "outputs": outputs,
     "weights": weights,
 }
@@ -185,7 +197,7 @@ def alone() -> list[float]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession("m.onnx", options, ["CPUExecutionProvider"])
-    session.run(None, {"x": np.ones(session.get_inputs()[0].shape, np.float32)})
+    session.run(None, {each.name: np.ones(each.shape, np.float32) for each in session.get_inputs()})
     return [
         time.process_time() - started,
         (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024,

@@ -31,7 +31,7 @@ READERS = {
     "pe": (6_000, "symbols"),
     "macho": (6_000, "symbols"),
 }
-GRAPHS = dict.fromkeys(["chain", "fan", "initializers", "outputs"], (10_000, "nodes"))
+GRAPHS = dict.fromkeys(["chain", "fan", "initializers", "inputs", "outputs"], (10_000, "nodes"))
 WEIGHTS = {"weights": (300_000_000, "bytes")}
 VERBS = {"inspect": [], "run": ["--random"], "verify": ["--random"], "compile": ["-o", "compiled.onnx"]}
 

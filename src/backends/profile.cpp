@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <vector>
 
 #include "base/limits.hpp"
@@ -139,8 +140,10 @@ void check_profile(const ShapeProfile& profile, std::span<const ValueSpec> input
     }
   }
   const std::vector<std::string> names = tensor::names_of(inputs);
+  std::set<std::string_view> known(names.begin(), names.end());
+  known.insert(inner.begin(), inner.end());
   for (const auto& [name, range] : profile.inputs) {
-    if (std::ranges::count(names, name) + std::ranges::count(inner, name) > 0) continue;
+    if (known.contains(name)) continue;
     findings.push_back(range_finding(name, "belongs to no input of this model", text::suggest(name, names)));
   }
   if (!findings.empty()) throw Error(std::move(findings));

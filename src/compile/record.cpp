@@ -62,21 +62,20 @@ Compilation parse_record(const nlohmann::json& json) {
 }  // namespace
 
 std::string format_record(const Compilation& record) {
-  const nlohmann::ordered_json json{
-      {"version", record_version},
-      {"form", to_string(record.form)},
-      {"backend", record.backend},
-      {"source", {{"name", record.source_name}, {"hash", record.source_hash}}},
-      {"options", record.options},
-      {"needs", record.needs},
-      {"profile", nlohmann::ordered_json::parse(backends::format_profile(record.profile))},
-      {"files", record.files},
-      {"verified", record.verified},
-      {"reason", record.reason},
-      {"samples", record.samples},
-      {"largest_error", record.largest_error},
-      {"rewrites", record.rewrites},
-      {"notes", record.notes}};
+  const nlohmann::json json{{"version", record_version},
+                            {"form", to_string(record.form)},
+                            {"backend", record.backend},
+                            {"source", {{"name", record.source_name}, {"hash", record.source_hash}}},
+                            {"options", record.options},
+                            {"needs", record.needs},
+                            {"profile", nlohmann::json::parse(backends::format_profile(record.profile))},
+                            {"files", record.files},
+                            {"verified", record.verified},
+                            {"reason", record.reason},
+                            {"samples", record.samples},
+                            {"largest_error", record.largest_error},
+                            {"rewrites", record.rewrites},
+                            {"notes", record.notes}};
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 

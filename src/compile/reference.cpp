@@ -176,12 +176,19 @@ Reference::Reference(const session::ModelFile& source, const std::vector<ValueSp
 void Reference::make_samples(const std::vector<ValueSpec>& inputs,
                              const std::map<std::string, Shape>& shapes) {
   samples_.clear();
+  std::set<std::string_view> names;
+  for (const ValueSpec& input : inputs) names.insert(input.name);
   for (const Values& given : options_.samples.empty() ? std::vector<Values>(1) : options_.samples) {
     tensor::Recipe recipe{.given = given, .unsized = tensor::Unsized::assume, .seed = samples_.size()};
-    for (const auto& [name, value] : given)
-      session::check_value(inputs[session::index_of(inputs, name, "input")], value);
+    for (const auto& [name, value] : given) {
+      if (!names.contains(name)) session::index_of(inputs, name, "input");  // which throws
+    }
+    const tensor::ByName values(given);
     for (const ValueSpec& input : inputs) {
-      if (given.find(input.name) != nullptr) continue;
+      if (const Value* value = values.find(input.name)) {
+        session::check_value(input, *value);
+        continue;
+      }
       generated_ = true;
       if (shapes.contains(input.name)) recipe.shapes[input.name] = shapes.at(input.name);
     }

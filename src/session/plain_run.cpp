@@ -91,9 +91,9 @@ class Feed {
     const Ports& ports = engine_.ports;
     const std::size_t next = work_->input_specs.size();
     if (next < ports.inputs.size() && ports.inputs[next].name == name) return next;
-    const auto initializer = std::ranges::find(ports.overridable, name, &ValueSpec::name);
-    if (initializer == ports.overridable.end()) return index_of(ports.inputs, name, "input");
-    return ports.inputs.size() + static_cast<std::size_t>(initializer - ports.overridable.begin());
+    const auto found = ports.positions.find(name);
+    return found != ports.positions.end() ? found->second
+                                          : index_of(ports.inputs, name, "input");  // which throws
   }
 
   // Fills in the workspace's outputs that are null.

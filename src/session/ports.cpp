@@ -80,23 +80,21 @@ std::vector<std::string> shape_advice(const ValueSpec& spec, const Shape& shape)
 }  // namespace
 
 Ports Ports::read(const runtime::Runtime& ort, const OrtSession* session, const graph::Graph& graph) {
-  return {
+  Ports ports{
       read_specs(ort, session, graph.inputs, ort->SessionGetInputCount, ort->SessionGetInputName,
                  ort->SessionGetInputTypeInfo),
       read_specs(ort, session, graph.outputs, ort->SessionGetOutputCount, ort->SessionGetOutputName,
                  ort->SessionGetOutputTypeInfo),
       read_specs(ort, session, graph.inputs, ort->SessionGetOverridableInitializerCount,
                  ort->SessionGetOverridableInitializerName, ort->SessionGetOverridableInitializerTypeInfo)};
+  for (const std::vector<ValueSpec>* specs : {&ports.inputs, &ports.overridable}) {
+    for (const ValueSpec& spec : *specs) ports.positions.emplace(spec.name, ports.positions.size());
+  }
+  return ports;
 }
 
 void Ports::fix_dimensions(const std::map<std::string, std::int64_t>& sizes) {
   for (ValueSpec& input : inputs) graph::fix_dimensions(input, sizes);
-}
-
-bool Ports::echoes(std::string_view output) const {
-  return std::ranges::count(inputs, output, &ValueSpec::name) +
-             std::ranges::count(overridable, output, &ValueSpec::name) >
-         0;
 }
 
 std::vector<const ValueSpec*> Ports::select_outputs(std::span<const std::string> names) const {

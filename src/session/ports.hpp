@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -24,13 +25,14 @@ struct Ports {
   void fix_dimensions(const std::map<std::string, std::int64_t>& sizes);
 
   /// Whether an output is itself an input. ONNX Runtime never writes such an output to a buffer.
-  bool echoes(std::string_view output) const;
+  bool echoes(std::string_view output) const { return positions.contains(output); }
   /// The outputs that `names` picks, or all of them if it is empty. Throws `input-mismatch`.
   std::vector<const ValueSpec*> select_outputs(std::span<const std::string> names) const;
 
-  std::vector<ValueSpec> inputs;
-  std::vector<ValueSpec> outputs;
-  std::vector<ValueSpec> overridable;  ///< Initializers that a plain run may be given a value for.
+  std::vector<ValueSpec> inputs{};
+  std::vector<ValueSpec> outputs{};
+  std::vector<ValueSpec> overridable{};  ///< Initializers that a plain run may be given a value for.
+  std::map<std::string, std::size_t, std::less<>> positions{};  ///< Among `inputs`, and then `overridable`.
 };
 
 // These throw `input-mismatch`, naming the input or output, what was expected and what came. `role` is

@@ -10,6 +10,7 @@
 #include "graph/walk.hpp"
 #include "session/load.hpp"
 #include "session/probe.hpp"
+#include "tensor/by_name.hpp"
 #include "tensor/shape.hpp"
 
 namespace ortkit::session {
@@ -95,9 +96,10 @@ void check_in_range(const ShapeProfile& profile, std::span<const ValueSpec> inpu
 }
 
 std::vector<Shape> shapes_of(const Values& values, std::span<const ValueSpec> inputs) {
+  const tensor::ByName given(values);
   std::vector<Shape> shapes;
   for (const ValueSpec& input : inputs) {
-    const Value* value = values.find(input.name);
+    const Value* value = given.find(input.name);
     const bool fits =
         value != nullptr && value->kind() == Kind::tensor && tensor::fits(input, value->shape());
     shapes.push_back(fits ? value->shape() : Shape());

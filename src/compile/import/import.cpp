@@ -17,10 +17,9 @@ ShapeProfile import_profile(std::string_view text, std::string_view origin,
   limit::check(limit::text_bytes, text.size(), fmt::format("'{}' has", origin));
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (text::contains(text, "shape_range_info") && !text::contains(text, "dynamic_shapes:")) {
-    ShapeProfile profile = import_paddle_ranges(text, origin);
-    std::erase_if(profile.inputs, [&](const auto& entry) {
-      return std::ranges::count(inputs, entry.first, &ValueSpec::name) == 0;
-    });
+    ShapeProfile of_every_tensor = import_paddle_ranges(text, origin);
+    ShapeProfile profile;
+    for (const ValueSpec& input : inputs) profile.inputs.insert(of_every_tensor.inputs.extract(input.name));
     return profile;
   }
   if (text::trim(text).starts_with('{') && text::contains(text, "\"inputs\""))

@@ -48,7 +48,7 @@ void check_pool_sessions(const std::vector<Session>& sessions, const std::vector
                                            "inputs or outputs than session 0",
                                            i));
   }
-  Ports{.inputs = {}, .outputs = first.outputs(), .overridable = {}}.select_outputs(outputs);
+  Ports{.outputs = first.outputs()}.select_outputs(outputs);
 }
 
 int workers_for(const Session& session, const PoolOptions& options) {
