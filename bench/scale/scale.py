@@ -1,8 +1,8 @@
 """CPU time and peak memory of the command, at a usual size and at ten times it. Linear work gives 10 or less.
 
-Usage: scale.py ORTKIT [readers | graphs | weights | CASE]... [ours]
+Usage: scale.py ORTKIT [readers | graphs | weights | CASE]... [whole]
 
-With `ours`, graphs are not given to ONNX Runtime, which takes minutes for some of them.
+Of the graphs, only the chain is given to ONNX Runtime unless `whole` is named: the others take it minutes.
 """
 
 import json
@@ -60,7 +60,7 @@ def measure(ortkit: str, case: str, size: int) -> dict[str, Cost]:
         if arguments := inputs(folder, case, str(size)):
             return {arguments[0]: cost_of([ortkit, *arguments], folder)}
         costs = {"ours alone": cost_of([str(Path(ortkit).with_name("graph_work")), "m.onnx"], folder)}
-        if "ours" in sys.argv[2:]:
+        if case not in {"chain", "weights"} and "whole" not in sys.argv[2:]:
             return costs
         costs["ONNX Runtime alone"] = tuple(inputs(folder, "alone"))
         for verb, more in VERBS.items():
@@ -70,12 +70,13 @@ def measure(ortkit: str, case: str, size: int) -> dict[str, Cost]:
 
 def main() -> None:
     ortkit = str(Path(sys.argv[1]).resolve())
+    picked = set(sys.argv[2:]) - {"whole"}
     groups = {"readers": READERS, "graphs": GRAPHS, "weights": WEIGHTS}
     print("| Input | Usual size | Work | CPU seconds | At ten times | Peak MB | At ten times |")
     print("|---|---|---|--:|--:|--:|--:|")
     for group, cases in groups.items():
         for case, (size, unit) in cases.items():
-            if sys.argv[2:] and not {group, case} & set(sys.argv[2:]):
+            if picked and not {group, case} & picked:
                 continue
             rows = defaultdict(list)
             for factor in (1, 10):
