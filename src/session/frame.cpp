@@ -54,6 +54,11 @@ void Frame::invalidate() {
 
 Frame::Slot& Frame::input_slot(Key key) {
   if (pending_) wait();
+  const auto& positions = core_->ports().positions;
+  if (const auto named = key.index() ? positions.end() : positions.find(key.name());
+      named != positions.end() && named->second < inputs_.size()) {
+    return inputs_[named->second];
+  }
   return inputs_[index_of(input_specs_, key, "input")];
 }
 
