@@ -13,7 +13,7 @@ list(TRANSFORM platform REPLACE "/[^/]*$" "")
 list(REMOVE_DUPLICATES platform)
 ortkit_add_folders(ortkit_parsers ${folders} ${platform})
 set_source_files_properties(${src}/base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_sources(ortkit_parsers PRIVATE ${src}/api/explain.cpp ${src}/compile/record.cpp
+target_sources(ortkit_parsers PRIVATE ${src}/api/explain.cpp ${src}/compile/record.cpp ${src}/runtime/log.cpp
                ${src}/compile/tuning.cpp ${src}/session/ort_options.cpp ${PROJECT_SOURCE_DIR}/examples/vad/wav.cpp)
 target_include_directories(ortkit_parsers PUBLIC ${PROJECT_SOURCE_DIR}/include ${src} ${PROJECT_SOURCE_DIR})
 target_compile_definitions(ortkit_parsers PUBLIC $<TARGET_PROPERTY:ortkit_objects,INTERFACE_COMPILE_DEFINITIONS>)

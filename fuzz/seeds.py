@@ -213,7 +213,8 @@ def profiles() -> Seeds:
     settings = {"session.threads": "2", "cuda.conv_search": "heuristic", "webgpu.channels_last": "1"}
     yield b"p" + json.dumps(ranges).encode()
     yield b"r" + json.dumps(record).encode()
-    yield b"t" + json.dumps({"version": 1, "settings": settings}).encode()
+    for version in (1, 2):
+        yield b"t" + json.dumps({"version": version, "settings": settings}).encode()
 
 
 # For each target: its seeds, and the sources whose literals are its dictionary.
