@@ -264,6 +264,12 @@ def test_a_chain_of_yaml_aliases_takes_no_stack(tmp_path):
     assert run("bash", "-c", 'ulimit -s 1024; exec "$@"', "-", *command).status == 0
 
 
+def test_threads_that_the_system_refuses(tmp_path):
+    command = [ORTKIT, "inspect", identity(tmp_path, "float32"), "--threads", 4096, "--timeout", 60, "--json"]
+    result = run("bash", "-c", f'{CAPS}; exec "$@"', "-", *command, env={"MALLOC_ARENA_MAX": 1})
+    assert (result.finding["code"], result.finding["subject"]) == ("limit-exceeded", "session.threads")
+
+
 def test_a_native_library(tmp_path):
     library = macho(tmp_path / "x.dylib", rpaths=[f"/{index}" for index in range(1025)])
     assert_past(capped("doctor", "--library", library), "library_needs", "1025", "1024")
