@@ -87,9 +87,14 @@ void Frame::plan() {
   if (watches_shapes_) core_->admit(*engine_, shapes);
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     Slot& output = outputs_[i];
-    const std::optional<Shape> expected = shapes_->expected(i, shapes);
+    std::optional<Shape> expected = shapes_->expected(i, shapes);
     output.buffer.discard();
-    if (expected && !output.buffer.is_borrowed()) output.buffer.reshape(*expected);
+    try {
+      if (expected && !output.buffer.is_borrowed()) output.buffer.reshape(*expected);
+    } catch (const Error& error) {
+      if (error.code() != Code::out_of_memory || !engine_->on_cpu) throw;
+      expected.reset();  // the declaration may be wrong, and if it is right the run runs out too
+    }
     output.direct = output.in_buffer = expected == output.buffer.shape();
   }
   refuse_overlaps();

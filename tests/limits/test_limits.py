@@ -257,6 +257,11 @@ def test_shape_ranges(tmp_path, case):
     assert_past(capped("profile", identity(tmp_path, "float32"), "--from", file, "-o", tmp_path / "p"), name)
 
 
+def test_a_wrongly_named_dimension_does_not_use_up_the_memory(tmp_path):
+    path = write_model(tmp_path / "m.onnx", "g (float[n, m] x) => (float[n, n] y) { y = Neg(x) }")
+    assert capped("bench", path, "--shape", "x=30000x1", "--runs", 1).status == 0
+
+
 def test_a_chain_of_yaml_aliases_takes_no_stack(tmp_path):
     chain = "a: &a [1]\n" + "a: &a\n- *a\n" * 40_000
     file = saved(tmp_path / "ranges", "dynamic_shapes:\n  x: [[1], [2], [3]]\n" + chain)
