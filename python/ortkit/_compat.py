@@ -126,7 +126,10 @@ class InferenceSession:
             raw["optimization.disable_specified_optimizers"] = ";".join(disabled_optimizers)
         folder = raw.pop(DATA_FOLDER, None)
         if folder and isinstance(path_or_bytes, str | os.PathLike):
-            path_or_bytes = Path(path_or_bytes).read_bytes()  # or the weights beside it would be taken
+            if Path(path_or_bytes).is_file():
+                path_or_bytes = Path(path_or_bytes).read_bytes()  # or the weights beside it would be taken
+            else:
+                folder = None  # the load says what is wrong with the path
         description = SessionDescription(
             path_or_bytes, cast(Options, {**keywords, **options, "raw": raw}), folder
         )

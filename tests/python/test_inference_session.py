@@ -177,6 +177,8 @@ def test_dimensions_and_a_folder_of_weights(module, tmp_path):
     elsewhere.parent.mkdir()
     (tmp_path / "m.onnx").rename(elsewhere)
     assert_same(module.InferenceSession(elsewhere, options).run(None, {"x": X}), [2 * X])
+    with pytest.raises(ortkit.Error, match="model-not-found"):
+        ortkit.InferenceSession(tmp_path / "m.onnx", options)
 
 
 def test_what_onnxruntimes_options_hide_is_not_left_out_in_silence():
