@@ -15,6 +15,7 @@
 #include "platform/system.hpp"
 #include "runtime/load_failure.hpp"
 #include "runtime/log.hpp"
+#include "runtime/threads.hpp"
 
 namespace ortkit::runtime {
 namespace {
@@ -89,6 +90,7 @@ void Runtime::create_environment(bool telemetry) {
 
   // A shared pool cannot be added later. Left to count for itself, ONNX Runtime ignores affinity and quota.
   shared_threads_ = platform::usable_cores();
+  require_threads(shared_threads_ - 1, "the shared pool");
   const auto pool = make(api_->ReleaseThreadingOptions, api_->CreateThreadingOptions);
   check(api_->SetGlobalIntraOpNumThreads(pool.get(), shared_threads_));
   check(api_->SetGlobalInterOpNumThreads(pool.get(), 1));

@@ -3,10 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <mutex>
-#include <system_error>
-#include <thread>
-#include <vector>
 
 #include "base/exception.hpp"
 #include "base/text.hpp"
@@ -14,6 +10,7 @@
 #include "ortkit/error.hpp"
 #include "platform/filesystem.hpp"
 #include "runtime/preload.hpp"
+#include "runtime/threads.hpp"
 
 namespace ortkit::session {
 namespace {
@@ -36,24 +33,6 @@ void validate_backends(const std::vector<Backend>& backends) {
   }
 }
 
-// ONNX Runtime waits for ever if the system refuses a thread of a pool, so they are tried first.
-void require_threads(int count, const char* option) {
-  std::mutex gate;
-  std::vector<std::jthread> started;
-  const std::scoped_lock closed(gate);
-  try {
-    while (std::ssize(started) < count)
-      started.emplace_back([&gate] { const std::scoped_lock passing(gate); });
-  } catch (const std::system_error& error) {
-    throw Error({.code = Code::limit_exceeded,
-                 .subject = option,
-                 .summary = fmt::format("the session needs {} more threads, but the system gave only {}",
-                                        count, started.size()),
-                 .evidence = {error.what()},
-                 .fix = {"use fewer threads, or raise the limits on threads and memory: ulimit -u and -v"}});
-  }
-}
-
 void set_threads(const runtime::Runtime& ort, OrtSessionOptions* to, const SessionOptions& options,
                  bool shared_pool) {
   if (shared_pool) {
@@ -61,8 +40,8 @@ void set_threads(const runtime::Runtime& ort, OrtSessionOptions* to, const Sessi
     return;
   }
   const int threads = options.threads > 0 ? options.threads : ort.shared_threads();
-  require_threads(threads - 1 + options.parallel_nodes - 1,
-                  options.parallel_nodes > threads ? "session.parallel_nodes" : "session.threads");
+  runtime::require_threads(threads - 1 + options.parallel_nodes - 1,
+                           options.parallel_nodes > threads ? "session.parallel_nodes" : "session.threads");
   ort.check(ort->SetIntraOpNumThreads(to, threads));
   // Its workers would otherwise spin for 40 ms after each run, on cores that the next session needs.
   if (options.threads != 1) ort.check(ort->AddSessionConfigEntry(to, "session.force_spinning_stop", "1"));
