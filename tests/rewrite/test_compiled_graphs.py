@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 import pytest
 
-from compile.support import output_of, succeed
+from compile.support import fail, output_of, succeed
 from harness import CLS, RUNTIMES, write_model
 
 LINES = np.random.default_rng(0).random((2, 3, 48, 100), np.float32)
@@ -98,3 +98,15 @@ def test_a_mask_keeps_its_exact_zeros(tmp_path):
     mask[..., 5:18, 5:18] = 0
     dilated, _ = output_of(dilate, mask, tmp_path, "--cache", tmp_path / "cache")
     assert np.count_nonzero(~dilated) == 16 * 11 * 11
+
+
+def test_a_strided_convolution_refuses_an_input_below_its_kernel(tmp_path):
+    ones = ", ".join(["1"] * 16 * 16 * 9)
+    model = write_model(
+        tmp_path / "strided.onnx",
+        f"""g (float[1, 16, h, 8] x) => (float[1, 16, rows, 3] y) <float[16, 16, 3, 3] w = {{{ones}}}> {{
+          y = Conv<strides = [2, 2]>(x, w) }}""",
+    )
+    succeed("compile", model, "-o", tmp_path / "c.onnx", "--shape", "x=1x16x8x8")
+    finding = fail("run-failed", "run", tmp_path / "c.onnx", "--random", "--shape", "x=1x16x2x8")
+    assert "do not fit" in finding

@@ -184,8 +184,8 @@ class ConvKernel : public Kernel {
       axis.after = padding - axis.before;
     }
     const Index room = size + axis.before + axis.after - axis.span(1);
-    // In ONNX Runtime's words, which are diagnosed, and with its rounding towards zero.
-    require(room / axis.stride >= 0, "Invalid input shape: a size of {} is too small for the kernel", size);
+    // In ONNX Runtime's words, which are diagnosed.
+    require(room >= 0, "Invalid input shape: a size of {} is too small for the kernel", size);
     return room / axis.stride + 1;
   }
 
