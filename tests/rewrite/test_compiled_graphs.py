@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 
 from compile.support import fail, output_of, succeed
-from harness import CLS, RUNTIMES, write_model
+from harness import CLS, RUNTIMES, ortkit, write_model
 
 LINES = np.random.default_rng(0).random((2, 3, 48, 100), np.float32)
 needs_blocks = pytest.mark.skipif(
@@ -110,3 +110,18 @@ def test_a_strided_convolution_refuses_an_input_below_its_kernel(tmp_path):
     succeed("compile", model, "-o", tmp_path / "c.onnx", "--shape", "x=1x16x8x8")
     finding = fail("run-failed", "run", tmp_path / "c.onnx", "--random", "--shape", "x=1x16x2x8")
     assert "do not fit" in finding
+
+
+def test_a_skip_connection_must_still_match_what_is_upsampled(tmp_path):
+    weights = ", ".join(["0.125"] * 2 * 65 * 9)
+    model = write_model(
+        tmp_path / "unet.onnx",
+        f"""g (float[n, 64, h, w] a, float[m, 1, H, W] b) => (float[n, 2, H, W] y)
+          <float[4] s = {{1, 1, 2, 2}}, float[2, 65, 3, 3] k = {{{weights}}}> {{
+          u = Resize(a, , s)  c = Concat<axis = 1>(u, b)  y = Conv<pads = [1, 1, 1, 1]>(c, k) }}""",
+    )
+    compiled, a = tmp_path / "c.onnx", ["--random", "--shape", "a=1x64x4x3"]
+    report = succeed("compile", model, "-o", compiled, *a, "--shape", "b=1x1x8x6")
+    assert "upsampled-convolution" in report["compiled"]["rewrites"][0]
+    for shape in ["3x1x8x6", "1x1x1x6", "1x1x8x1", "1x1x6x8"]:
+        assert ortkit("run", compiled, *a, "--shape", f"b={shape}").status == 5, shape

@@ -72,6 +72,30 @@ std::string join_channels(Editor& editor, const Node& reader, std::vector<std::s
       reader, {.op = "Concat", .inputs = std::move(values), .attributes = {integer_attribute("axis", 1)}});
 }
 
+/// `value`, once it is seen to have the batch, height and width of `part`. The Concat checked those, but the
+/// Add that replaces it would broadcast. A Reshape copies nothing, and keeps each size that it is given as 0.
+std::string with_sizes_of(Editor& editor, const Node& reader, const InputPart& part, std::string value) {
+  const auto shape_of = [&](const std::string& name) {
+    const Shape* shape = editor.facts().shape(name);
+    return shape != nullptr && shape->size() == 4 ? *shape : Shape(4, -1);
+  };
+  const std::string source = editor.producer(part.value)->inputs[0];
+  const Shape small = shape_of(source);
+  const Shape large = shape_of(value);
+  std::string sizes;
+  for (const std::size_t axis : {0U, 2U, 3U}) {
+    Shape factors(4, 0);
+    factors[axis] = axis == 0 ? 1 : static_cast<std::int64_t>(part.factor);
+    if (large[axis] > 0 && large[axis] % factors[axis] == 0 && large[axis] / factors[axis] == small[axis])
+      continue;
+    if (sizes.empty()) sizes = editor.add(reader, {.op = "Shape", .inputs = {source}});
+    const std::string wanted =
+        editor.add(reader, {.op = "Mul", .inputs = {sizes, editor.add(make_tensor({4}, factors))}});
+    value = editor.add(reader, {.op = "Reshape", .inputs = {value, wanted}});
+  }
+  return value;
+}
+
 /// The 3x3 windows of the chosen input channels, one after another.
 std::vector<double> windows_of(const Linear& linear, const std::vector<bool>& upsampled, bool chosen) {
   std::vector<double> windows;
@@ -139,9 +163,10 @@ bool convolve_before_upsampling(Editor& editor, Node& node) {
               .inputs = {join_channels(editor, node, phases)},
               .attributes = {integer_attribute("blocksize", 2)}};
   if (!large.empty()) {
-    const Node rest{.op = "Conv",
-                    .inputs = {join_channels(editor, node, large), editor.add(std::move(*others))},
-                    .attributes = node.attributes};
+    const InputPart smallest = std::ranges::max(parts, {}, &InputPart::factor);
+    const std::string checked = with_sizes_of(editor, node, smallest, join_channels(editor, node, large));
+    const Node rest{
+        .op = "Conv", .inputs = {checked, editor.add(std::move(*others))}, .attributes = node.attributes};
     result = {.op = "Add", .inputs = {editor.add(node, result), editor.add(node, rest)}};
   }
   editor.redefine(node.outputs[0], std::move(result));
