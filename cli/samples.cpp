@@ -48,12 +48,21 @@ Samples::Samples(std::span<const ValueSpec> inputs, std::map<std::string, InputS
 }
 
 Values Samples::read(std::size_t sample) {
+  const tensor::Recipe recipe = read_files(sample);
+  return unsized_ ? with_notes(tensor::generate(inputs_, recipe)).values : recipe.given;
+}
+
+std::map<std::string, Shape> Samples::shapes(std::size_t sample) {
+  return with_notes(tensor::generate_shapes(inputs_, read_files(sample))).shapes;
+}
+
+tensor::Recipe Samples::read_files(std::size_t sample) {
   struct Wanted {
     std::vector<ValueSpec> inputs;
     std::vector<tools::Reading> readings;
   };
   std::map<std::filesystem::path, Wanted> by_file;
-  tensor::Recipe recipe{.seed = sample};
+  tensor::Recipe recipe{.unsized = unsized_.value_or(tensor::Unsized::refuse), .seed = sample};
   for (const ValueSpec& input : inputs_) {
     const InputSource& source = sources_[input.name];
     tools::Reading reading{.member = source.member, .pixels = pixels_};
@@ -72,14 +81,15 @@ Values Samples::read(std::size_t sample) {
     if (const auto value = values_.find(input.name); value != values_.end())
       recipe.given.add(input.name, value->second);
   }
-  if (!unsized_) return recipe.given;
-  recipe.unsized = *unsized_;
-  tensor::Generated generated = tensor::generate(inputs_, recipe);
+  return recipe;
+}
+
+tensor::Generated Samples::with_notes(tensor::Generated generated) {
   for (const auto& [name, shape] : generated.assumed) {
     note_(fmt::format("input '{}' has no fixed shape: assuming --shape {}", name,
                       text::shell_word(name + "=" + tensor::format_dims(shape))));
   }
-  return std::move(generated.values);
+  return generated;
 }
 
 std::map<std::string, std::string> Samples::files(std::size_t sample) const {

@@ -34,6 +34,8 @@ class Samples {
 
   /// In the model's order. Throws `file-invalid` or `input-mismatch`.
   Values read(std::size_t sample);
+  /// The shapes of its tensors, without generating any.
+  std::map<std::string, Shape> shapes(std::size_t sample);
 
   /// By input.
   std::map<std::string, std::string> files(std::size_t sample) const;
@@ -43,6 +45,9 @@ class Samples {
   std::vector<std::string> folder_names() const;
 
  private:
+  tensor::Recipe read_files(std::size_t sample);
+  tensor::Generated with_notes(tensor::Generated generated);
+
   std::vector<ValueSpec> inputs_;
   std::map<std::string, InputSource> sources_;
   std::optional<tensor::Unsized> unsized_;

@@ -11,7 +11,6 @@
 #include "session/ports.hpp"
 #include "session/ranges.hpp"
 #include "session/recorder.hpp"
-#include "tensor/by_name.hpp"
 
 namespace ortkit::cli {
 namespace {
@@ -53,15 +52,18 @@ class Profile : public Command {
 
     ShapeProfile profile = from_ ? import_from(*from_, inputs) : ShapeProfile();
     backends::check_ranges(profile);
-    const std::vector<Values> samples =
-        inputs_.any() ? inputs_.samples(inputs, Fill::always) : std::vector<Values>();
-    session::widen(profile, shapes_in(samples, inputs));
+    std::size_t sample_count = 0;
+    if (inputs_.any()) {
+      Samples samples = inputs_.open(inputs, Fill::always);
+      sample_count = samples.size();
+      session::widen(profile, shapes_in(samples, inputs));
+    }
     session::check_profile_fits(profile, model, {});
     if (headroom_ > 0) session::add_headroom(profile, inputs, headroom_);
     profile.save(output_);
 
     report.fields["output"] = text::utf8(output_);
-    report.fields["samples"] = samples.size();
+    report.fields["samples"] = sample_count;
     report.fields["profile"] = parse_json(backends::format_profile(profile));
     describe_profile(profile, report);
     report.line("\nwrote {}", text::printable(text::utf8(output_)));
@@ -87,15 +89,15 @@ class Profile : public Command {
     return compile::import_profile(text::chars(platform::FileBytes(text::path(from)).bytes()), from, inputs);
   }
 
-  static ShapeProfile shapes_in(const std::vector<Values>& samples, std::span<const ValueSpec> inputs) {
+  static ShapeProfile shapes_in(Samples& samples, std::span<const ValueSpec> inputs) {
     session::ShapeRecorder recorder;
-    for (const Values& sample : samples) {
-      const tensor::ByName values(sample);
+    for (std::size_t sample = 0; sample < samples.size(); ++sample) {
+      const std::map<std::string, Shape> shapes = samples.shapes(sample);
       for (const ValueSpec& input : inputs) {
-        const Value* value = values.find(input.name);
-        if (value == nullptr || value->kind() != Kind::tensor) continue;
-        session::check_shape(input, value->shape());
-        if (!value->shape().empty()) recorder.add(input.name, value->shape());
+        const auto shape = shapes.find(input.name);
+        if (shape == shapes.end()) continue;
+        session::check_shape(input, shape->second);
+        if (!shape->second.empty()) recorder.add(input.name, shape->second);
       }
     }
     return recorder.profile();

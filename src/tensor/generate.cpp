@@ -94,6 +94,12 @@ class Generator {
     result_.values.add(input.name, given != nullptr ? *given : make(input, input, noise));
   }
 
+  void add_shape(const ValueSpec& input) {
+    const Value* given = given_.find(input.name);
+    if ((given != nullptr ? given->kind() : input.kind) != Kind::tensor) return;
+    result_.shapes[input.name] = given != nullptr ? given->shape() : shape_for(input, input);
+  }
+
   const Generated& result() const { return result_; }
 
  private:
@@ -164,6 +170,12 @@ class Generator {
 Generated generate(std::span<const ValueSpec> inputs, const Recipe& recipe) {
   Generator generator(inputs, recipe);
   for (const ValueSpec& input : inputs) generator.add(input);
+  return generator.result();
+}
+
+Generated generate_shapes(std::span<const ValueSpec> inputs, const Recipe& recipe) {
+  Generator generator(inputs, recipe);
+  for (const ValueSpec& input : inputs) generator.add_shape(input);
   return generator.result();
 }
 

@@ -25,6 +25,7 @@ struct Recipe {
 
 struct Generated {
   Values values{};                         ///< Every input, in the model's order.
+  std::map<std::string, Shape> shapes{};   ///< From `generate_shapes`: those of the inputs that are tensors.
   std::map<std::string, Shape> assumed{};  ///< The shapes that hold an assumed size.
 };
 
@@ -33,5 +34,8 @@ struct Generated {
 /// strings empty. A sequence or a map gets one entry. A named dimension takes the size that another input
 /// gives it. Throws `input-mismatch` for a shape that fits no input.
 Generated generate(std::span<const ValueSpec> inputs, const Recipe& recipe = {});
+
+/// The same without the values, for work that needs only the shapes.
+Generated generate_shapes(std::span<const ValueSpec> inputs, const Recipe& recipe);
 
 }  // namespace ortkit::tensor
