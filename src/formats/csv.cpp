@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -76,6 +77,9 @@ std::optional<tensor::Number> cell_number(std::string_view cell, bool as_real = 
 // Broader than a number, so that a first row of "50%" or "1,234.5" is an error and not a header.
 bool looks_like_data(const std::string& cell) {
   const auto is_letter = [](char letter) { return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'; };
+  double unused = 0;
+  const auto [end, problem] = std::from_chars(cell.data(), cell.data() + cell.size(), unused);
+  if (problem == std::errc::result_out_of_range && end == cell.data() + cell.size()) return true;
   return cell_number(cell) || (cell.find_first_of("0123456789") < 4 && std::ranges::none_of(cell, is_letter));
 }
 

@@ -246,10 +246,15 @@ class JsonReader final : public JsonEvents {
 
 }  // namespace
 
-bool is_json(std::string_view text) { return Json::accept(text); }
+// The parser takes a NUL for the end of the text, and would leave out the rest.
+bool is_json(std::string_view text) {
+  return text.find('\0') == std::string_view::npos && Json::accept(text);
+}
 
 Value read_json(std::string_view text, const ValueSpec& spec) {
   limit::check_json(text, "the JSON");
+  if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos)
+    invalid(fmt::format("it is not valid JSON: byte {} is a NUL", nul));
   const auto parse = [&](JsonEvents& events) { Json::sax_parse(text, &events); };
   JsonReader reader(spec);
   try {

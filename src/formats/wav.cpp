@@ -65,10 +65,11 @@ Audio read_wav(std::span<const std::byte> bytes) {
   }
   if (!format) invalid("its samples come before their format");
 
-  // A program that writes to a pipe cannot know the size, and leaves 0 or a huge one.
+  // A program that writes to a pipe cannot know the sizes, and leaves 0 or a huge one.
+  const bool is_sized = Cursor(bytes).skip(4).number(4) + 8 == bytes.size();
   std::uint64_t size = in.number(4);
-  if (size == 0 || size >= 0x7fff0000)
-    size = size == 0 ? in.left() : std::min<std::uint64_t>(size, in.left());
+  if (size == 0 && !is_sized) size = in.left();
+  if (size >= 0x7fff0000) size = std::min<std::uint64_t>(size, in.left());
   Cursor data(in.take(size));
   Audio audio{format->rate, format->channels};
   audio.samples.resize(data.left() / format->width / format->channels * format->channels);

@@ -39,7 +39,15 @@ std::vector<ValueSpec> read_specs(const runtime::Runtime& ort, const OrtSession*
                                   decltype(OrtApi::SessionGetInputName) name_at,
                                   decltype(OrtApi::SessionGetInputTypeInfo) type_at) {
   std::map<std::string_view, const ValueSpec*> unread;
-  for (const graph::ValueInfo& value : declared) unread.emplace(value.spec.name, &value.spec);
+  for (const graph::ValueInfo& value : declared) {
+    if (const std::string& name = value.spec.name; name.find('\0') != std::string::npos) {
+      throw Error({.code = Code::model_invalid,
+                   .subject = text::printable(name),
+                   .summary = fmt::format("the name '{}' holds a NUL, which ONNX Runtime's API cannot carry",
+                                          text::printable(name))});
+    }
+    unread.emplace(value.spec.name, &value.spec);
+  }
   std::vector<ValueSpec> specs;
   for (std::size_t i = 0, end = ort.get<std::size_t>(count, session); i < end; ++i) {
     const auto entry = unread.extract(ort.get_string(name_at, session, i));

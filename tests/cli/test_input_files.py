@@ -80,6 +80,8 @@ def test_numbers_are_converted_with_a_note(tmp_path):
         ("f4", "[1, NaN]", "file-invalid", "in quotes"),
         ("f4", "[1, 2", "file-invalid", "not valid JSON"),
         pytest.param("f4", "[" * 100000 + "]" * 100000, "limit-exceeded", "nesting is 100", id="deep"),
+        pytest.param("f4", "[1]" + " " * 5000 + "\0[2]", "file-invalid", "byte 5003 is a NUL", id="nul"),
+        ("f4", "1e999\n1\n2\n", "file-invalid", "1e999"),
         ("f4", "", "file-invalid", "empty"),
         ("f4", b"\x08\xff\xff\xff\x7f\x10\x01", "file-invalid", "cannot read"),
     ],

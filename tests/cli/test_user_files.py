@@ -192,6 +192,12 @@ def test_audio_keeps_the_channels_that_a_model_declares(tmp_path):
     assert "cut short" in refusal(identity(tmp_path, "f4"), "-i", saved(file, integer_wav(2)[:-3]))[1]
 
 
+def test_notes_after_an_empty_recording_are_not_audio(tmp_path):
+    body = integer_wav(2)[8:40] + bytes(4) + b"LIST\4\0\0\0INFO"
+    file = saved(tmp_path / "x.wav", b"RIFF" + struct.pack("<I", len(body)) + body)
+    assert values(identity(tmp_path, "f4", ["n", "t"]), "-i", file) == {"y": [[]]}
+
+
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
 
 

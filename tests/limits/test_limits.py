@@ -275,6 +275,26 @@ def test_threads_that_the_system_refuses(tmp_path):
     assert (result.finding["code"], result.finding["subject"]) == ("limit-exceeded", "session.threads")
 
 
+def test_callers_that_the_system_refuses(tmp_path):
+    result = capped("bench", identity(tmp_path, "float32"), "--concurrency", 1024, "--workers", 1)
+    assert (result.finding["code"], result.finding["subject"]) == ("limit-exceeded", "--concurrency")
+
+
+def test_a_profile_needs_no_memory_for_its_shapes(tmp_path):
+    result = capped(
+        "profile", identity(tmp_path, "float32"), "--shape", "x=64x3x4096x4096", "-o", tmp_path / "p"
+    )
+    assert result.json["profile"]["inputs"]["x"]["max"] == [64, 3, 4096, 4096]
+
+
+def test_a_nul_in_a_name(tmp_path):
+    path = write_model(
+        tmp_path / "m.onnx", "g (float[1] x) => (float[1] y_a, float[1] y) { y_a = Neg(x) y = Abs(x) }"
+    )
+    path.write_bytes(path.read_bytes().replace(b"y_a", b"y\0a"))
+    assert capped("run", path, "--random").finding["code"] == "model-invalid"
+
+
 def test_a_native_library(tmp_path):
     library = macho(tmp_path / "x.dylib", rpaths=[f"/{index}" for index in range(1025)])
     assert_past(capped("doctor", "--library", library), "library_needs", "1025", "1024")

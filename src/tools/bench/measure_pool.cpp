@@ -1,6 +1,9 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <future>
 #include <mutex>
+#include <system_error>
 #include <vector>
 
 #include "platform/system.hpp"
@@ -20,7 +23,17 @@ class ClosedLoop {
     threads.reserve(static_cast<std::size_t>(callers));
     {
       const std::scoped_lock all_start_together(mutex_);
-      for (int i = 0; i < callers; ++i) threads.push_back(std::async(std::launch::async, [this] { call(); }));
+      try {
+        for (int i = 0; i < callers; ++i)
+          threads.push_back(std::async(std::launch::async, [this] { call(); }));
+      } catch (const std::system_error& error) {
+        failed_ = true;
+        throw Error({.code = Code::limit_exceeded,
+                     .subject = "--concurrency",
+                     .summary = fmt::format("{} callers need a thread each, but the system gave only {}",
+                                            callers, threads.size()),
+                     .evidence = {error.what()}});
+      }
       began_ = Clock::now();
     }
     for (std::future<void>& thread : threads) thread.get();
