@@ -14,6 +14,7 @@
 #include "ortkit/error.hpp"
 #include "platform/file.hpp"
 #include "platform/filesystem.hpp"
+#include "tensor/dtype.hpp"
 #include "tensor/shape.hpp"
 
 namespace ortkit::graph {
@@ -45,8 +46,8 @@ void check_extent(const Tensor& tensor, const ExternalData& external, std::uint6
 }  // namespace
 
 std::uint64_t external_size(const Tensor& tensor) {
-  const std::uint64_t size = tensor::byte_count(tensor.dtype, tensor.shape);
-  return size == 0 && tensor.external ? tensor.external->length.value_or(0) : size;
+  if (tensor::is_numeric(tensor.dtype)) return tensor::byte_count(tensor.dtype, tensor.shape);
+  return tensor.external ? tensor.external->length.value_or(0) : 0;
 }
 
 fs::path find_beside(const std::string& location, const fs::path& folder, const fs::path& model_file) {

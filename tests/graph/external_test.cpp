@@ -39,6 +39,17 @@ TEST(External, NamesAFileThatIsAbsentOrShort) {
                  Code::model_data_missing, "cut short");
 }
 
+TEST(External, AnEmptyTensorTakesNoBytesWhateverLengthItClaims) {
+  const test::Scratch scratch;
+  Model model = with_weights_in("w.bin");
+  Tensor& empty = model.graph.initializers.front();
+  empty.shape = {2, 0};
+  empty.external->length = 8;
+  const fs::path file = scratch.write("w.bin", "12345678");
+  load_external_data(model, [&](const std::string&) -> const fs::path& { return file; });
+  EXPECT_EQ(empty.bytes.size(), 0);
+}
+
 TEST(External, StaysInTheModelsFolder) {
   const test::Scratch scratch;
   const fs::path outside = scratch.write("model-2/w.bin", "12345678");
