@@ -82,8 +82,14 @@ std::string host_obstacle(const runtime::Runtime& ort, const OrtSession* session
       return fmt::format("a {} node runs on the CPU", node.op);
   }
   const std::vector<const OrtMemoryInfo*> wanted = backends::wanted_memory(ort, session, false);
-  for (std::size_t i = 0; i < wanted.size() && i < ports.inputs.size(); ++i) {
-    if (wanted[i] == nullptr) return fmt::format("input '{}' is read on the host", ports.inputs[i].name);
+  for (std::size_t i = 0; i < ports.inputs.size(); ++i) {
+    const ValueSpec& input = ports.inputs[i];
+    if (i < wanted.size() && wanted[i] == nullptr)
+      return fmt::format("input '{}' is read on the host", input.name);
+    // What kernels read there, such as an axis or the pads, is a number or a list of them.
+    if (wanted.empty() && (!input.dims || input.dims->size() < 2))
+      return fmt::format("input '{}' may be read on the host, and this ONNX Runtime does not say",
+                         input.name);
   }
   return {};
 }

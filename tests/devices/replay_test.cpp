@@ -137,6 +137,18 @@ TEST_F(GraphReplay, OnAnOlderRuntimeAnyOtherRunEndsAGraph) {
   EXPECT_THAT(open("pick_rows", {Cuda{}}, older).bind().replay().reason, HasSubstr("GatherND"));
 }
 
+TEST_F(GraphReplay, WhereARuntimeDoesNotSayWhatTheHostReadsAListMayBe) {
+  const Scratch scratch;
+  std::filesystem::copy_file(in_build("fixtures/standin/libonnxruntime.so"), scratch / "libonnxruntime.so");
+  ledger->version = "1.20.0";
+  const SessionOptions older{.runtime = scratch.path()};
+  EXPECT_THAT(open("accumulate", {Cuda{}}, older).bind().replay().reason,
+              HasSubstr("may be read on the host"));
+  Binding frame = open("relu_any", {Cuda{}}, older).bind();
+  for (int run = 0; run < 5; ++run) run_relu(frame, {2, 2}, static_cast<float>(run));
+  EXPECT_TRUE(frame.replay().active);
+}
+
 TEST_F(GraphReplay, AStateSurvivesTheRepeatedRunsOfACapture) {
   Binding frame = open("accumulate").bind();
   frame.carry("next", "total");
