@@ -125,3 +125,16 @@ def test_a_skip_connection_must_still_match_what_is_upsampled(tmp_path):
     assert "upsampled-convolution" in report["compiled"]["rewrites"][0]
     for shape in ["3x1x8x6", "1x1x1x6", "1x1x8x1", "1x1x6x8"]:
         assert ortkit("run", compiled, *a, "--shape", f"b={shape}").status == 5, shape
+
+
+def test_a_branch_whose_initializer_hides_another_keeps_its_answer(tmp_path):
+    text = """g (float[1, 2] x) => (float[1, 2] y)
+      <float[2, 2] w = {1, 0, 0, 1}, float[2] s = {2, 2}, float top = {5}> {
+      m = ReduceMax<keepdims = 0>(x)  c = Greater(m, top)
+      y = If(c) <then_branch = t () => (float[1, 2] b) <float[2] s = {3, 3}> {
+                   a = MatMul(x, w)  b = Mul(a, s) },
+                 else_branch = e () => (float[1, 2] q) { p = MatMul(x, w)  q = Mul(p, s) }> }"""
+    source = write_model(tmp_path / "m.onnx", text)
+    succeed("compile", source, "-o", tmp_path / "c.onnx")
+    x = np.full((1, 2), 10, np.float32)
+    assert np.array_equal(output_of(tmp_path / "c.onnx", x, tmp_path)[0], output_of(source, x, tmp_path)[0])

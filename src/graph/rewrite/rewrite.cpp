@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 
 #include "graph/edit.hpp"
@@ -57,6 +58,32 @@ std::uint64_t allowance_for(const Model& model) {
   return 4 * bytes + (std::uint64_t{64} << 20);
 }
 
+/// Whether a subgraph has an initializer with the name of a value around it. ONNX Runtime then reads the
+/// outer value for as long as another branch does, so folding either one may change the answer.
+bool hides_a_value(const Graph& graph, std::unordered_set<std::string_view>& outer) {
+  const auto is_outer = [&](const Tensor& tensor) { return outer.contains(tensor.name); };
+  if (std::ranges::any_of(graph.initializers, is_outer) ||
+      std::ranges::any_of(graph.sparse_initializers, is_outer, &SparseTensor::values))
+    return true;
+  std::vector<std::string_view> own;
+  const auto define = [&](std::string_view name) {
+    if (outer.insert(name).second) own.push_back(name);
+  };
+  for (const ValueInfo& input : graph.inputs) define(input.spec.name);
+  for (const Tensor& tensor : graph.initializers) define(tensor.name);
+  for (const SparseTensor& sparse : graph.sparse_initializers) define(sparse.values.name);
+  for (const Node& node : graph.nodes) {
+    for (const Attribute& attribute : node.attributes) {
+      for (const Graph& subgraph : attribute.graphs) {
+        if (hides_a_value(subgraph, outer)) return true;
+      }
+    }
+    std::ranges::for_each(node.outputs, define);
+  }
+  for (const std::string_view name : own) outer.erase(name);
+  return false;
+}
+
 void rewrite_graph(Graph& graph, Context& context, const Editor* outer, std::uint64_t allowance,
                    Counts& counts) {
   if (!is_well_formed(graph)) return;
@@ -84,6 +111,7 @@ void rewrite_graph(Graph& graph, Context& context, const Editor* outer, std::uin
 std::vector<Applied> apply(Model& model, const Target& target) {
   const auto standard = std::ranges::find(model.opsets, "", &Opset::domain);
   if (standard == model.opsets.end() || standard->version < kOldestOpset) return {};
+  if (std::unordered_set<std::string_view> outer; hides_a_value(model.graph, outer)) return {};
 
   Model result = model;  // weights are shared, not copied
   unlist_constants(result);
