@@ -1,6 +1,8 @@
 #include "graph/read.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <map>
 #include <string>
 #include <utility>
 
@@ -8,6 +10,7 @@
 #include "base/text.hpp"
 #include "graph/constants.hpp"
 #include "graph/schema.hpp"
+#include "graph/walk.hpp"
 
 namespace ortkit::graph {
 namespace {
@@ -284,12 +287,48 @@ class ModelParser {
   std::uint64_t parts_ = 0;
 };
 
+// ONNX Runtime inlines every call, so forty functions that each call the next twice never finish loading.
+class Inlining {
+ public:
+  explicit Inlining(const Model& model) {
+    for (const Function& function : model.functions)
+      functions_[{function.domain, function.name}] = {&function};
+  }
+
+  template <class Body>
+  std::uint64_t count_nodes(const Body& body, int depth = 0) {
+    constexpr std::uint64_t plenty = std::uint64_t{1} << 62;
+    constexpr int deepest = 100;  // ONNX Runtime refuses more, and a function that calls itself
+    std::uint64_t count = 0;
+    for_each_node(body, [&](const Node& node) {
+      const auto found = functions_.find({node.domain, node.op});
+      if (found != functions_.end() && depth < deepest && std::exchange(found->second.is_new, false))
+        found->second.nodes = count_nodes(*found->second.function, depth + 1);
+      count = std::min(plenty, count + 1 + (found != functions_.end() ? found->second.nodes : 0));
+    });
+    return count;
+  }
+
+ private:
+  struct Callee {
+    const Function* function = nullptr;
+    bool is_new = true;
+    std::uint64_t nodes = 0;
+  };
+
+  std::map<std::pair<std::string_view, std::string_view>, Callee> functions_;
+};
+
 }  // namespace
 
 Model parse(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) {
   limit::check(limit::model_bytes, bytes.size(), "the model has");
   Model model = ModelParser(std::move(owner)).model(wire::Reader(bytes, "model"));
   check_constants(model.graph);
+  if (!model.functions.empty()) {
+    limit::check(limit::model_parts, Inlining(model).count_nodes(model.graph),
+                 "with its functions inlined, the model has");
+  }
   return model;
 }
 

@@ -130,6 +130,15 @@ def test_a_model_of_empty_nodes(tmp_path):
     assert_past(capped("inspect", model, "--limit", "model_parts=100000"), "model_parts", "100001")
 
 
+def test_functions_that_each_call_the_next_twice(tmp_path):
+    opsets = 'opset_import: ["": 17, "f": 1]'
+    text = f"<ir_version: 8, {opsets}> g (float[1] x) => (float[1] y) {{ y = f.F0(x) }}"
+    for i in range(41):
+        body = f"c = f.F{i + 1}(a)  b = f.F{i + 1}(c)" if i < 40 else "b = Relu(a)"
+        text += f' <domain: "f", {opsets}> F{i} (a) => (b) {{ {body} }}'
+    assert_past(capped("inspect", write_model(tmp_path / "m.onnx", text)), "model_parts", "inlined")
+
+
 def test_a_model_file_that_protobuf_cannot_hold(tmp_path):
     os.truncate(model := saved(tmp_path / "m.onnx", model_of(b"")), 2**31)
     result = run(ORTKIT, "inspect", model, "--json")  # uncapped, as it is mapped; no page of it is read
