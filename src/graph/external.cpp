@@ -147,8 +147,14 @@ bool fits_one_file(const Model& model) {
 
 std::string digest(std::span<const std::byte> model, std::span<const fs::path> data_files) {
   std::string hashes = hash_of(model);
-  for (const fs::path& file : data_files)
-    hashes += hash_of(platform::FileBytes(file, Code::model_data_missing).bytes());
+  std::map<fs::path, std::string> known;  // a model may spell one file's name in any number of ways
+  for (const fs::path& file : data_files) {
+    std::error_code error;
+    const fs::path real = fs::canonical(file, error);
+    std::string& hash = known[error ? file : real];
+    if (hash.empty()) hash = hash_of(platform::FileBytes(file, Code::model_data_missing).bytes());
+    hashes += hash;
+  }
   return data_files.empty() ? hashes : hash_of(text::bytes(hashes));
 }
 

@@ -154,6 +154,19 @@ def test_a_tiny_model_that_asks_for_a_huge_constant(tmp_path, node, verb):
     assert_past(result, "tensor_bytes", "float32[100000, 100000]", "37.3 GiB", "16.0 GiB")
 
 
+def test_a_weight_file_with_many_spellings_is_hashed_once(tmp_path):
+    os.truncate(saved(tmp_path / "w", b""), 256 << 20)
+    names = [f"w{i}" for i in range(500)]
+    text = f"g (float[1] x) => (float[1] y) {{ y = Sum(x, {', '.join(names)}) }}"
+    model = onnx.load(write_model(tmp_path / "m.onnx", text))
+    for i, name in enumerate(names):
+        tensor = model.graph.initializer.add(name=name, data_type=1, dims=[1], data_location=1)
+        tensor.external_data.add(key="location", value="".join("./" + "/" * int(b) for b in f"{i:b}") + "w")
+    source = saved(tmp_path / "m.onnx", model.SerializeToString())
+    result = run(ORTKIT, "run", source, "--random", "--cache", tmp_path / "cache", "--timeout", 20)
+    assert result.status == 0, result.stderr
+
+
 def test_a_huge_sparse_tensor(tmp_path):
     values, indices = (
         numpy_helper.from_array(np.ones(1, np.float32), "y"),
