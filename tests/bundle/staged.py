@@ -315,6 +315,14 @@ def test_a_manifest_cannot_claim_files_outside_its_folder(tmp_path, small, name)
     assert (tmp_path / "precious").exists()
 
 
+def test_a_manifest_cannot_list_a_file_twice(tmp_path, small):
+    made(tmp_path / "out", *small)
+    manifest = json.loads((tmp_path / "out" / MANIFEST).read_text())
+    manifest["files"] *= 2
+    (tmp_path / "out" / MANIFEST).write_text(json.dumps(manifest))
+    assert "twice" in bundle(tmp_path / "out", *small).finding["summary"]
+
+
 def test_the_folder_may_be_spelt_in_any_way(tmp_path, small):
     for spelling, folder in [("a/b/", "a/b"), ("./c/../d", "d"), (".", ".")]:
         assert bundle(spelling, *small, cwd=tmp_path).json["folder"] == str(tmp_path / folder)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -106,7 +107,9 @@ Manifest read_manifest(const fs::path& folder) {
           "use the release of ortkit that made the bundle, or a later one");
     }
     Manifest manifest = manifest_from(root);
+    std::set<std::string_view> names;
     for (const Manifest::File& listed : manifest.files) {
+      if (!names.insert(listed.name).second) throw unusable(fmt::format("lists '{}' twice", listed.name));
       if (!is_bundle_name(listed.name))
         throw unusable(fmt::format("lists '{}', which no bundle holds", listed.name));
     }
