@@ -15,6 +15,16 @@ needs_blocks = pytest.mark.skipif(
     platform.machine() not in ("x86_64", "AMD64"), reason="the runtime has the blocked layout only on x86"
 )
 
+
+def test_silu_does_not_hide_minus_infinity(tmp_path):
+    text = f"""g (float[1, 16, 4, 4] x) => (float[1, 16, 4, 4] y)
+      <float[16, 16, 1, 1] w = {{{", ".join(["1"] * 256)}}}>
+      {{ a = Conv(x, w)  s = Sigmoid(a)  y = Mul(a, s) }}"""
+    succeed("compile", write_model(tmp_path / "m.onnx", text), "-o", tmp_path / "c.onnx")
+    y, _ = output_of(tmp_path / "c.onnx", np.full((1, 16, 4, 4), -np.inf, np.float32), tmp_path)
+    assert not np.isfinite(y).any()
+
+
 # ortkit has no rewrites for these, because ONNX Runtime has.
 LEFT_TO_THE_RUNTIME = {
     "a constant branch": (

@@ -154,7 +154,9 @@ HWY_INLINE Vector silu(Vector x) {
   series = hn::MulAdd(hn::MulAdd(hn::MulAdd(series, r, all(0.5F)), r, all(1)), r, all(1));
   const hn::RebindToSigned<Tag> integers;
   const Vector power = hn::BitCast(Tag(), hn::ShiftLeft<23>(hn::Add(n, hn::Set(integers, 127))));
-  return hn::IfThenZeroElse(hn::Lt(x, all(-kLimit)), hn::Div(x, hn::MulAdd(series, power, all(1))));
+  const Vector quotient = hn::Div(x, hn::MulAdd(series, power, all(1)));
+  // Not a plain zero: minus infinity times its sigmoid is NaN.
+  return hn::IfThenElse(hn::Lt(x, all(-kLimit)), hn::Mul(x, all(0)), quotient);
 }
 
 template <Activation::Kind kind>
