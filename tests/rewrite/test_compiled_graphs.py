@@ -148,3 +148,11 @@ def test_a_branch_whose_initializer_hides_another_keeps_its_answer(tmp_path):
     succeed("compile", source, "-o", tmp_path / "c.onnx")
     x = np.full((1, 2), 10, np.float32)
     assert np.array_equal(output_of(tmp_path / "c.onnx", x, tmp_path)[0], output_of(source, x, tmp_path)[0])
+
+
+def test_a_tiny_scale_is_not_lost_in_the_weights(tmp_path):
+    text = """g (float[1, 2] x) => (float[1, 1] y) <float s = {1e-30}, float[2, 1] w = {1e-9, 2e-9}>
+      { a = Mul(x, s)  y = Gemm(a, w) }"""
+    succeed("compile", write_model(tmp_path / "m.onnx", text), "-o", tmp_path / "c.onnx", "--portable")
+    y, _ = output_of(tmp_path / "c.onnx", np.full((1, 2), 1e38, np.float32), tmp_path)
+    assert y.item() == pytest.approx(0.3, rel=1e-3)

@@ -94,6 +94,13 @@ bool would_cancel(const Affine& run) {
   return std::ranges::any_of(run.shift, [](double shift) { return std::abs(shift) > largest_safe_shift; });
 }
 
+/// Such a scale is there for huge inputs. Times a small weight, it is less than float32 can hold.
+bool would_underflow(const Affine& run) {
+  constexpr double smallest_safe_scale = 1e-12;
+  return std::ranges::any_of(
+      run.scale, [](double scale) { return scale != 0 && std::abs(scale) < smallest_safe_scale; });
+}
+
 /// Going backwards only a node's output is known to have the layout: its constant may have broadcast to it.
 bool source_has_layout(const Facts& facts, const Node& node, const std::string& source,
                        const Layout& layout) {
@@ -146,7 +153,7 @@ Affine affine_before(const Editor& editor, const std::string& value, const Layou
     const auto step = affine_step(editor.facts(), node, layout);
     if (!step || !source_has_layout(editor.facts(), *node, step->source, layout)) break;
     Affine longer = compose(*step, run);
-    if (would_cancel(longer)) break;
+    if (would_cancel(longer) || would_underflow(longer)) break;
     run = std::move(longer);
   }
   return run;
