@@ -92,6 +92,8 @@ def test_every_data_set_counts_and_the_tolerance_offered_passes(tmp_path):
     assert "2 of 3 samples" in result.finding["evidence"][-1]
     assert verify(*arguments, *result.finding["fix"][-1].split()[-2:]).status == 0
     assert "0.5 at [0]" in ortkit("verify", *arguments, "--rtol", "0.4").stdout
+    data_set(tmp_path, [[1]], [[1]])  # which hides none of the folders beside it
+    assert [output["ok"] for output in verify(*arguments).json["outputs"]] == [True, True, False, False]
 
 
 @pytest.mark.parametrize(

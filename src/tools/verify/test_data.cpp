@@ -59,12 +59,12 @@ NumberedFiles files_for(const std::filesystem::path& folder, const std::string& 
 }  // namespace
 
 std::vector<std::filesystem::path> find_data_sets(const std::filesystem::path& folder) {
-  if (!numbered_files(folder, "output").empty()) return {folder};
   std::vector<std::filesystem::path> sets = list_folder(folder);
   std::erase_if(sets, [](const std::filesystem::path& entry) {
     std::error_code ignored;
     return !text::utf8(entry.filename()).starts_with("test_data_set") || !fs::is_directory(entry, ignored);
   });
+  if (!numbered_files(folder, "output").empty()) sets.insert(sets.begin(), folder);
   if (sets.empty()) no_outputs_in(folder);
   return sets;
 }
