@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "compile/record.hpp"
 #include "graph/edit.hpp"
@@ -24,9 +25,26 @@ graph::Attribute text_attribute(std::string name, std::string value) {
   return attribute;
 }
 
+// Tensors may share the bytes of their files, but each is written out by itself.
+void check_overlap(const session::ModelFile& model) {
+  std::map<fs::path, std::uint64_t> files;
+  for (const fs::path& file : model.weight_files) {
+    std::error_code error;
+    if (const std::uint64_t size = fs::file_size(file, error); !error)
+      files[fs::canonical(file, error)] = size;
+  }
+  std::uint64_t bytes = 0;
+  graph::for_each_tensor(model.onnx, [&](const graph::Tensor& tensor) {
+    bytes += tensor.external ? graph::external_size(tensor) : 0;
+  });
+  for (const auto& [file, size] : files) bytes -= std::min(bytes, size);
+  limit::check(limit::unpacked_bytes, bytes, "beyond their files, the overlapping weights take");
+}
+
 }  // namespace
 
 graph::Model with_all_weights(const session::ModelFile& model) {
+  check_overlap(model);
   graph::Model onnx = model.onnx;
   graph::load_external_data(onnx,
                             [&](const std::string& location) { return model.folder / text::path(location); });

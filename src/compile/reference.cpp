@@ -30,9 +30,6 @@ constexpr double tf32_error = 1e-2;
 constexpr double float16_error = 3e-2;
 constexpr double int8_error = 1e-1;
 
-// Generated inputs may keep a Loop going for ever.
-constexpr std::chrono::seconds patience(60);
-
 double coarseness_of(DType dtype) {
   if (!tensor::is_floating(dtype) || tensor::bit_width(dtype) >= 32) return float32_error;
   return dtype == DType::float16 ? float16_error : int8_error;
@@ -122,7 +119,16 @@ std::map<std::string, Shape> shapes_with(const std::vector<ValueSpec>& inputs, s
   return shapes;
 }
 
-Values run_with_patience(const session::Engine& engine, const Values& inputs) {
+// Generated inputs may keep a Loop going for ever.
+std::chrono::seconds patience_with(const graph::Model& model) {
+  bool loops = false;
+  const auto look = [&](const graph::Node& node) { loops = loops || node.op == "Loop"; };
+  graph::for_each_node(model.graph, look);
+  for (const graph::Function& function : model.functions) graph::for_each_node(function, look);
+  return std::chrono::seconds(loops ? 3 : 60);
+}
+
+Values run_with_patience(const session::Engine& engine, const Values& inputs, std::chrono::seconds patience) {
   std::stop_source limit;
   const std::jthread timer([&](const std::stop_token& finished) {
     std::mutex mutex;
@@ -138,7 +144,7 @@ Values run_with_patience(const session::Engine& engine, const Values& inputs) {
 
 Reference::Reference(const session::ModelFile& source, const std::vector<ValueSpec>& inputs,
                      const ShapeProfile& profile, const CompileOptions& options, const runtime::Runtime& ort)
-    : options_(options), coarseness_(coarseness_of(source.onnx)) {
+    : options_(options), coarseness_(coarseness_of(source.onnx)), patience_(patience_with(source.onnx)) {
   std::map<std::string, Shape> shapes;
   for (const auto& [name, range] : profile.inputs) shapes[name] = range.opt;
   try {
@@ -166,7 +172,7 @@ Reference::Reference(const session::ModelFile& source, const std::vector<ValueSp
   } catch (const Error& error) {
     obstacle_ =
         error.code() == Code::cancelled
-            ? fmt::format("the source ran for over {} s on generated inputs", patience.count())
+            ? fmt::format("the source ran for over {} s on generated inputs", patience_.count())
             : fmt::format("the source does not run unoptimised on the CPU{}: {}",
                           generated_ ? " with generated inputs" : "", error.findings().front().summary);
     outputs_.clear();
@@ -218,7 +224,7 @@ void Reference::find_outputs(const session::Engine& source, const std::vector<Va
 void Reference::run_source(const session::Engine& source) {
   const auto run = [&](Values inputs) {
     for (const auto& [name, value] : options_.constants) inputs.add(name, value);
-    return generated_ ? run_with_patience(source, inputs) : session::run_owned(source, inputs, {});
+    return generated_ ? run_with_patience(source, inputs, patience_) : session::run_owned(source, inputs, {});
   };
   outputs_.clear();
   for (const Values& sample : samples_) outputs_.push_back(run(sample));

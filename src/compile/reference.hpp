@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <string>
 #include <vector>
@@ -30,8 +31,9 @@ class Reference {
   void run_source(const session::Engine& source);
 
   const CompileOptions& options_;
-  bool generated_ = false;  // some input is not the user's
-  double coarseness_ = 0;   // that the source's own types bring
+  bool generated_ = false;         // some input is not the user's
+  double coarseness_ = 0;          // that the source's own types bring
+  std::chrono::seconds patience_;  // with a run on generated inputs
   std::vector<Values> samples_;
   std::vector<Values> outputs_;
   std::string obstacle_;  // why nothing can be concluded

@@ -167,6 +167,29 @@ def test_a_weight_file_with_many_spellings_is_hashed_once(tmp_path):
     assert result.status == 0, result.stderr
 
 
+def test_weights_that_overlap(tmp_path):
+    names = [f"w{i}" for i in range(9)]
+    model = onnx.load(
+        write_model(
+            tmp_path / "m.onnx", f"g (float[1] x) => (float[256] y) {{ y = Sum(x, {', '.join(names)}) }}"
+        )
+    )
+    for name in names:
+        tensor = model.graph.initializer.add(name=name, data_type=1, dims=[256], data_location=1)
+        tensor.external_data.add(key="location", value=saved(tmp_path / "w", bytes(1024)).name)
+    source = saved(tmp_path / "m.onnx", model.SerializeToString())
+    result = capped("compile", source, "-o", tmp_path / "c.onnx", "--limit", "unpacked_bytes=4KiB")
+    assert_past(result, "unpacked_bytes", "8.0 KiB")
+
+
+def test_a_loop_that_never_ends_on_generated_inputs(tmp_path):
+    text = """g (int64 x) => (int64 y) <int64 one = {1}, int64 two = {2}, bool go = {1}> {
+      y = Loop("", go, x) <body = b (int64 i, bool c, int64 n) => (bool more, int64 half) {
+        half = Div(n, two)  done = Equal(half, one)  more = Not(done) }> }"""
+    result = capped("compile", write_model(tmp_path / "m.onnx", text), "-o", tmp_path / "c.onnx")
+    assert result.json["compiled"]["reason"] == "the source ran for over 3 s on generated inputs"
+
+
 def test_a_huge_sparse_tensor(tmp_path):
     values, indices = (
         numpy_helper.from_array(np.ones(1, np.float32), "y"),
