@@ -1,6 +1,7 @@
 #include "cli/commands/doctor_report.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/finding.hpp"
@@ -226,8 +227,7 @@ void report_examination(const Examination& examination, bool asked, Report& repo
   }
   if (abridged) report.line("\nFor how to get a backend that is not built: ortkit doctor --backend NAME");
   // A damaged bundle fails the examination even if every backend ran: the next model may need what was lost.
-  for (auto bundle = examination.bundles.rbegin(); bundle != examination.bundles.rend(); ++bundle)
-    put_first(*bundle, decisive);
+  for (const auto& bundle : std::views::reverse(examination.bundles)) put_first(bundle, decisive);
   conclude_with(std::move(decisive.findings), report);
 }
 
